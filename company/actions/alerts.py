@@ -1,0 +1,80 @@
+"""The outbox of alerts to Slack, Telegram, mail and whatever else Apprise reaches."""
+
+from datetime import timedelta
+from uuid import UUID, uuid4
+
+from django.utils import timezone
+
+from company.actions.activity import record
+from company.actions.secrets import delete_secret, save_secret
+from company.actor import Actor, action
+from company.celery import nudge
+from company.db import release_connection, store
+from company.errors import Malformed
+from company.models import Alert, Channel
+from company.text import clean_name, shorten
+from company.vault import reveal
+
+# Alerts that arrive within this span of the last message go out together in the next.
+QUIET = timedelta(seconds=30)
+LONGEST_BACKOFF = timedelta(minutes=30)
+LINES_PER_MESSAGE = 10
+# These call a fixed public host. Any other scheme can name a host, a file or a program.
+HOSTED_SCHEMES = ("slack", "tgram", "discord")
+
+
+@action
+def add_channel(actor: Actor, *, name: str, url: str) -> Channel:
+    from apprise import Apprise  # slow to import
+
+    actor.require_owner("add alert channels")
+    if url.partition("://")[0] not in HOSTED_SCHEMES or "template" in url.lower():
+        actor.require_host(f"add channels other than {', '.join(HOSTED_SCHEMES)}")
+    if not Apprise.instantiate(url):
+        raise Malformed("url is not an Apprise address, such as tgram://TOKEN/CHAT.", field="url")
+    channel_id = uuid4()
+    secret = save_secret(actor, name=f"channel {channel_id}", value=url)
+    channel = Channel.objects.create(id=channel_id, company=actor.company, name=clean_name(name), url=secret)
+    record(actor, "channel.added", f"added the alert channel {channel.name}")
+    return channel
+
+
+@action
+def remove_channel(actor: Actor, *, channel: Channel) -> None:
+    actor.require_owner("remove alert channels")
+    channel.delete()
+    delete_secret(actor, secret=channel.url)
+    record(actor, "channel.removed", f"removed the alert channel {channel.name}")
+
+
+def queue_alert(company_id: UUID, text: str) -> None:
+    channels = Channel.objects.filter(company=company_id).values_list("id", flat=True)
+    if Alert.objects.bulk_create(Alert(channel_id=channel, text=text) for channel in channels):
+        nudge("company.send_alerts")
+
+
+def send_alerts() -> None:
+    due = Channel.objects.filter(quiet_until__lte=timezone.now(), pk__in=Alert.objects.values("channel"))
+    for channel in due.select_related("company", "url"):
+        unclaimed = Channel.objects.filter(pk=channel.pk, quiet_until=channel.quiet_until)
+        if unclaimed.update(quiet_until=timezone.now() + QUIET):
+            _send_outbox(channel)
+
+
+def _send_outbox(channel: Channel) -> None:
+    from apprise import Apprise, NotifyFormat  # slow to import
+
+    alerts = list(channel.outbox.order_by("id")[:500])
+    if not alerts:
+        return
+    lines = [shorten(alert.text, 300) for alert in alerts[:LINES_PER_MESSAGE]]
+    if len(alerts) > len(lines):
+        lines.append(f"…and {len(alerts) - len(lines)} more in your inbox.")
+    release_connection()
+    title = f"Pulseboard: {channel.company.name}"
+    if Apprise(reveal(channel.url)).notify("\n".join(lines), title, body_format=NotifyFormat.TEXT):
+        channel.outbox.filter(pk__in=[alert.pk for alert in alerts]).delete()
+        store(channel, failures=0)
+    else:
+        backoff = min(QUIET * 2 ** min(channel.failures, 10), LONGEST_BACKOFF)
+        store(channel, failures=channel.failures + 1, quiet_until=timezone.now() + backoff)

@@ -1,0 +1,92 @@
+from itertools import count, product
+from string import ascii_uppercase
+from typing import Any, TypedDict, Unpack
+
+from django.db import IntegrityError
+from django.utils.text import slugify
+
+from company.actions.activity import record
+from company.actions.members import add_member
+from company.actions.roles import add_built_in_roles
+from company.actions.waking import wake_gradually
+from company.actor import Actor, action
+from company.db import atomically, store
+from company.errors import Malformed
+from company.models import Budget, Company, Member, Revision, User
+from company.money import DOLLAR
+from company.text import clean_name, clean_text
+
+DEFAULT_BUDGET = 100 * DOLLAR
+SYSTEM_NAME = "Pulseboard"
+
+
+def register_company(user: User, *, name: str, description: str, budget: int | None) -> Actor:
+    """The rows that make a company. `tasks.actions.goals.found_company` is the action that users call."""
+    company = _create_with_free_prefix(clean_name(name), clean_text("description", description))
+    Revision.objects.create(company=company)
+    limit = DEFAULT_BUDGET if budget is None else budget
+    Budget.objects.create(id=company.id, company=company, scope="company", name=company.name, limit=limit)
+    add_member(company, name=SYSTEM_NAME, kind=Member.Kind.SYSTEM)
+    own_name = user.first_name or user.username
+    owner = Actor(add_member(company, name=own_name, kind=Member.Kind.PERSON, user=user, access="owner"))
+    add_built_in_roles(owner)
+    record(owner, "company.created", f"founded {company.name}")
+    return owner
+
+
+def _create_with_free_prefix(name: str, description: str) -> Company:
+    stem = "".join(filter(str.isalpha, slugify(name)))[:3].upper() or "ORG"
+    taken = set(Company.objects.filter(issue_prefix__startswith=stem).values_list("issue_prefix", flat=True))
+    prefixes = (stem + "".join(end) for size in count() for end in product(ascii_uppercase, repeat=size))
+    try:
+        with atomically():
+            prefix = next(prefix for prefix in prefixes if prefix not in taken)
+            return Company.objects.create(name=name, description=description, issue_prefix=prefix)
+    except IntegrityError:
+        # Another company took the prefix in the meantime.
+        return _create_with_free_prefix(name, description)
+
+
+class CompanyChanges(TypedDict, total=False):
+    name: str
+    description: str
+    draft_mode: bool
+    approves_plans: bool
+    routes_issues: bool
+    tree_cap: int
+    retention_days: int
+
+
+@action
+def update_company(actor: Actor, **changes: Unpack[CompanyChanges]) -> Company:
+    actor.require_owner("change its settings")
+    company = actor.company
+    company.refresh_from_db()
+    if "name" in changes:
+        changes["name"] = clean_name(changes["name"])
+        Budget.objects.filter(pk=company.pk).update(name=changes["name"])
+    if "description" in changes:
+        changes["description"] = clean_text("description", changes["description"])
+    if not 1 <= changes.get("retention_days", 1) <= 36_500:
+        raise Malformed("retentionDays must be between 1 and 36,500.", field="retentionDays")
+    changed: dict[str, Any] = {name: new for name, new in changes.items() if getattr(company, name) != new}
+    if changed:
+        store(company, **changed)
+        record(actor, "company.changed", f"changed the settings of {company.name}", **changed)
+    return company
+
+
+@action
+def set_paused(actor: Actor, *, paused: bool, agent: Member | None = None) -> None:
+    """The stop switch of the company, or of one agent. Runs park themselves before their next step."""
+    actor.require_person("pause or resume agents")
+    subject = agent or actor.company
+    subject.refresh_from_db()
+    if subject.paused == paused:
+        return
+    store(subject, paused=paused)
+    verb = "paused" if paused else "resumed"
+    record(actor, f"{'agent' if agent else 'company'}.{verb}", f"{verb} {subject.name}")
+    if not paused:
+        due = Member.objects.filter(company=actor.company_id, wake_at__isnull=False).order_by("wake_at")
+        wake_gradually([agent.id] if agent else list(due.values_list("id", flat=True)))

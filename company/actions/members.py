@@ -1,0 +1,38 @@
+"""Rules about members that people and agents share. These run inside an action."""
+
+from typing import Any
+
+from company.errors import AgainstRule
+from company.models import Company, Member
+from company.text import clean_name, fold
+
+LONGEST_CHAIN = 12
+
+
+def add_member(company: Company, *, name: str, kind: Member.Kind, **fields: Any) -> Member:
+    return Member.objects.create(company=company, kind=kind, **naming(company, name), **fields)
+
+
+def naming(company: Company, name: str, *, renamed: Member | None = None) -> dict[str, str]:
+    """The fields that give a member this name, which must be free so that a mention is never in doubt."""
+    name = clean_name(name).removeprefix("@")
+    namesake = Member.objects.filter(company=company, handle=fold(name), is_active=True).first()
+    if not name or (namesake and namesake != renamed):
+        raise AgainstRule(f"The name “{name}” is taken in {company.name}. Choose another.", field="name")
+    return {"name": name, "handle": fold(name)}
+
+
+def require_worker(member: Member, field: str) -> None:
+    if not member.is_active or member.kind == Member.Kind.SYSTEM or member.access == Member.Access.VIEWER:
+        raise AgainstRule(f"{member.name} cannot take on work, so cannot be the {field}.", field=field)
+
+
+def require_manager_for(member: Member | None, manager: Member) -> None:
+    # Read afresh: two changes that are each sound could otherwise close a circle together.
+    manager = Member.objects.get(pk=manager.pk)
+    require_worker(manager, "manager")
+    chain = [manager, *manager.chain_of_command()]
+    if member in chain:
+        raise AgainstRule(f"Reporting to {manager.name} would make a circle of managers.", field="reportsTo")
+    if len(chain) > LONGEST_CHAIN:
+        raise AgainstRule(f"A chain of command has at most {LONGEST_CHAIN} levels.", field="reportsTo")

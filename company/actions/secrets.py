@@ -1,0 +1,41 @@
+import re
+
+from django.db.models import F, RestrictedError
+
+from company.actions.activity import record
+from company.actor import Actor, action
+from company.errors import AgainstRule, Malformed
+from company.models import Company, Secret
+from company.text import clean_name, clean_text
+from company.vault import encrypt
+
+
+@action
+def save_secret(actor: Actor, *, name: str, value: str = "", env_var: str = "") -> Secret:
+    """Store a value, or name the server's environment variable that holds it."""
+    actor.require_owner("store secrets")
+    if env_var:
+        actor.require_host("name an environment variable")
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,79}", env_var):
+            raise Malformed("That is not the name of an environment variable.", field="envVar")
+    value = clean_text("value", value, limit=20_000, required=not env_var).strip()
+    secret, _ = Secret.objects.update_or_create(
+        company=actor.company,
+        name=clean_name(name),
+        defaults={"env_var": env_var, "ciphertext": "" if env_var else encrypt(value)},
+    )
+    Company.objects.filter(pk=actor.company_id).update(secrets_version=F("secrets_version") + 1)
+    actor.company.refresh_from_db(fields=["secrets_version"])
+    record(actor, "secret.saved", f"saved the secret “{secret.name}”")
+    return secret
+
+
+@action
+def delete_secret(actor: Actor, *, secret: Secret) -> None:
+    actor.require_owner("delete secrets")
+    try:
+        secret.delete()
+    except RestrictedError as error:
+        users = ", ".join(map(str, error.restricted_objects))
+        raise AgainstRule(f"“{secret.name}” is still used by {users}.") from None
+    record(actor, "secret.deleted", f"deleted the secret “{secret.name}”")

@@ -1,0 +1,40 @@
+"""Telling agents to look for work. These run inside an action."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import Q
+from django.utils import timezone
+
+from company.celery import nudge
+from company.models import Member
+
+HEARTBEAT_JOB = "agents.heartbeat"
+# Whoever takes the issue goes straight on to the next, so waking a whole role would be waste.
+WOKEN_PER_ROLE = 3
+
+
+def wake(member_id: UUID, *, even_if_timed: bool = False) -> None:
+    """Wake an agent now. One that is set to heartbeats only sleeps on, unless `even_if_timed`."""
+    now = timezone.now()
+    # An agent that is due already has a job on its way, or a run that will go straight on.
+    asleep = Member.objects.filter(Q(wake_at=None) | Q(wake_at__gt=now), pk=member_id)
+    asleep = asleep.filter(kind=Member.Kind.AGENT) if even_if_timed else asleep.filter(wakes_at_once=True)
+    if asleep.update(wake_at=now):
+        nudge(HEARTBEAT_JOB, member_id)
+
+
+def wake_role(role_id: UUID) -> None:
+    idle = Member.objects.filter(role=role_id, wake_at=None, wakes_at_once=True, is_active=True, paused=False)
+    for member_id in idle.order_by("standstill").values_list("id", flat=True)[:WOKEN_PER_ROLE]:
+        wake(member_id)
+
+
+def wake_gradually(member_ids: list[UUID]) -> None:
+    """Start several agents two a second, and all within a minute, so that no provider sees a burst."""
+    now = timezone.now()
+    gap = timedelta(seconds=min(0.5, 60 / max(len(member_ids), 1)))
+    queue = [Member(id=member_id, wake_at=now + gap * place) for place, member_id in enumerate(member_ids)]
+    Member.objects.bulk_update(queue, ["wake_at"], batch_size=200)
+    if member_ids:
+        nudge(HEARTBEAT_JOB, member_ids[0])

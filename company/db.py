@@ -1,0 +1,53 @@
+"""Transactions. Writes to one company take turns, so what an action has read stays true until it commits."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, models, transaction
+
+from company.models import Revision
+
+_locked: ContextVar[UUID | None] = ContextVar("locked_company", default=None)
+# SQLite makes a waiting writer sleep and poll. Threads of one process queue here instead.
+_sqlite_turn = threading.RLock()
+
+
+@contextmanager
+def writing(company_id: UUID) -> Iterator[None]:
+    """A transaction that holds the company's lock. Inside another, it is a savepoint."""
+    if _locked.get() == company_id:
+        with transaction.atomic():
+            yield
+        return
+    with atomically():
+        Revision.objects.filter(pk=company_id).update(number=models.F("number") + 1)
+        token = _locked.set(company_id)
+        try:
+            yield
+        finally:
+            _locked.reset(token)
+
+
+@contextmanager
+def atomically() -> Iterator[None]:
+    """A transaction without a company's lock, for rows that no page shows and no rule depends on."""
+    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with _sqlite_turn if queues else nullcontext(), transaction.atomic():
+        yield
+
+
+def store(row: models.Model, **values: Any) -> None:
+    """Set fields and save only those."""
+    for name, value in values.items():
+        setattr(row, name, value)
+    type(row)._default_manager.filter(pk=row.pk).update(**values)
+
+
+def release_connection() -> None:
+    """Give the pooled connection back before a slow call. The next query takes one again."""
+    if connection.vendor != "sqlite" and not connection.in_atomic_block:
+        connection.close()

@@ -1,0 +1,24 @@
+from company.models.activity import Activity
+from company.models.alerts import Alert, Channel
+from company.models.base import Row
+from company.models.budget import Budget
+from company.models.company import Company, Revision
+from company.models.keys import ApiKey, Secret
+from company.models.member import Member, User
+from company.models.role import InstructionVersion, Role
+
+__all__ = [
+    "Activity",
+    "Alert",
+    "ApiKey",
+    "Budget",
+    "Channel",
+    "Company",
+    "InstructionVersion",
+    "Member",
+    "Revision",
+    "Role",
+    "Row",
+    "Secret",
+    "User",
+]

@@ -1,0 +1,35 @@
+"""Which addresses the server may be told to call."""
+
+import ipaddress
+import socket
+from urllib.parse import urlsplit
+
+from company.actor import Actor
+from company.errors import Malformed
+from company.text import clean_line
+
+
+def clean_url(actor: Actor, field: str, url: str) -> str:
+    """An http(s) address. Only the instance's owner may name one on a private network.
+
+    This may look a name up, so call it before a transaction opens.
+    """
+    url = clean_line(field, url, limit=2000)
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise Malformed(f"{field} must be an http or https address.", field=field)
+    if not actor.is_host and not is_public(url):
+        actor.require_host(f"set {field} to a private or unknown address")
+    return url
+
+
+def is_public(url: str) -> bool:
+    try:
+        found = socket.getaddrinfo(urlsplit(url).hostname, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        return False
+    return all(ipaddress.ip_address(address[0]).is_global for *_, address in found)

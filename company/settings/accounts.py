@@ -1,0 +1,3 @@
+"""Signing in, and the admin."""
+
+AUTH_USER_MODEL = "company.User"
