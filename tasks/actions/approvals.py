@@ -1,0 +1,120 @@
+"""Asking a person first."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from company.actions.activity import record
+from company.actions.alerts import queue_alert
+from company.actions.waking import wake
+from company.actor import Actor, action
+from company.db import store, writing
+from company.errors import AgainstRule
+from company.models import Member
+from company.queries import answerable_person, owners
+from company.text import clean_text
+from tasks import limits
+from tasks.actions.comments import leave_note
+from tasks.actions.inbox import notify
+from tasks.actions.moves import NOT_WAITING, move
+from tasks.models import Approval, InboxItem, Issue, Reason, Status, Wait
+
+
+@action
+def request_approval(
+    actor: Actor,
+    *,
+    issue: Issue,
+    title: str,
+    payload: dict[str, Any],
+    kind: Approval.Kind = Approval.Kind.TOOL,
+    key: str | None = None,
+    owners_only: bool = False,
+) -> Approval:
+    approval = Approval.objects.create(
+        company_id=actor.company_id,
+        issue=issue,
+        requester=actor.member,
+        kind=kind,
+        title=title,
+        payload=payload,
+        key=key,
+        owners_only=owners_only,
+        expires_at=timezone.now() + limits.APPROVAL_DEADLINE,
+    )
+    record(actor, "approval.requested", f"asked for approval: {title}", issue_id=issue.id)
+    notify(actor, approver_of(approval).id, Reason.APPROVAL, issue, text=title, key=f"approval:{approval.id}")
+    queue_alert(actor.company_id, f"{issue} is waiting for approval: {title}")
+    return approval
+
+
+def approver_of(approval: Approval) -> Member:
+    """The person who is asked. Any other with the right may answer too."""
+    if approval.kind == Approval.Kind.PLAN:
+        return approval.issue.sponsor
+    person = answerable_person(approval.requester)
+    return owners(approval.company_id)[0] if approval.owners_only and person.access != "owner" else person
+
+
+@action
+def decide(actor: Actor, *, approval: Approval, approved: bool, note: str = "") -> Approval:
+    actor.require_person("approve or reject")
+    if approval.owners_only and actor.is_person:
+        actor.require_owner("decide this")
+    approval.refresh_from_db()
+    if approval.status != Approval.Status.PENDING:
+        raise AgainstRule(f"This was {approval.status} already.", code="already_decided")
+    now, issue = timezone.now(), approval.issue
+    status = Approval.Status.APPROVED if approved else Approval.Status.REJECTED
+    store(
+        approval,
+        status=status,
+        decided_by=actor.member,
+        decided_at=now,
+        note=clean_text("decisionNote", note),
+    )
+    record(actor, f"approval.{status}", f"{status}: {approval.title}", issue_id=issue.id)
+    InboxItem.objects.filter(key=f"approval:{approval.id}", handled_at=None).update(handled_at=now)
+    if approval.kind == Approval.Kind.PLAN:
+        _settle_plan(actor, approval)
+    else:
+        if issue.waits_for == Wait.APPROVAL:
+            store(issue, **NOT_WAITING)
+        wake(approval.requester_id, even_if_timed=True)
+    return approval
+
+
+def reject_overdue() -> None:
+    overdue = Approval.objects.filter(status=Approval.Status.PENDING, expires_at__lte=timezone.now())
+    for approval in overdue:
+        withdraw(approval, "Nobody answered before the deadline.")
+
+
+def withdraw(approval: Approval, why: str) -> None:
+    with writing(approval.company_id):
+        if Approval.objects.filter(pk=approval.pk, status=Approval.Status.PENDING).exists():
+            decide(Actor.system(approval.company_id), approval=approval, approved=False, note=why)
+
+
+def submit_plan(actor: Actor, issue: Issue) -> None:
+    """Ask for approval of the steps that the planner has drafted, if they need it."""
+    steps = _drafted_steps(issue) if actor.company.approves_plans else []
+    asked = issue.approvals.filter(kind=Approval.Kind.PLAN, status=Approval.Status.PENDING)
+    if steps and not asked.exists():
+        payload = {"steps": [f"{step} {step.title}" for step in steps]}
+        title = f"{actor.member}'s plan for {issue}"
+        request_approval(actor, issue=issue, title=title, payload=payload, kind=Approval.Kind.PLAN)
+
+
+def _drafted_steps(plan: Issue) -> list[Issue]:
+    drafted = Issue.objects.filter(origin_id=plan.origin_id or plan.id, waits_for=Wait.PLAN)
+    return list(drafted.order_by("number"))
+
+
+def _settle_plan(actor: Actor, approval: Approval) -> None:
+    approved = approval.status == Approval.Status.APPROVED
+    note = f"The plan was {approval.status}. {approval.note}".strip()
+    leave_note(actor, approval.issue, note, field="decisionNote")
+    for step in _drafted_steps(approval.issue):
+        step.refresh_from_db()
+        move(actor, step, Status.TODO if approved else Status.CANCELLED)

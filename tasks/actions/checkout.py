@@ -1,0 +1,148 @@
+"""One holder at a time."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from company.actor import Actor, action
+from company.db import store, writing
+from company.errors import AgainstRule, Conflict, Forbidden
+from company.models import Budget, Member
+from tasks import limits
+from tasks.actions.handover import hand_to_person
+from tasks.actions.moves import NOT_WAITING, UNHELD, count_and_record, move
+from tasks.actions.tallies import tally
+from tasks.models import WORKABLE, Issue, Priority, Status, Wait
+from tasks.queries import budgets_over
+from tasks.rights import held_by_another, holds, require_holder
+
+
+@action
+def check_out(
+    actor: Actor, *, issue: Issue, claimant: Member | None = None, expected: Collection[str] = WORKABLE
+) -> Issue:
+    """Take an issue with an API key or from inside a run. A person may do so on an agent's behalf."""
+    claimant = claimant or actor.member
+    if actor.is_agent and claimant != actor.member:
+        raise Forbidden("An agent checks issues out only for itself.")
+    if actor.holder is None:
+        raise Forbidden("Only a run or an API key can hold a checkout.")
+    issue.refresh_from_db()
+    if holds(actor, issue) and issue.assignee_id == claimant.id:
+        store(issue, lease_expires_at=timezone.now() + limits.KEY_LEASE)
+        return issue
+    if issue.lease_expires_at and issue.lease_expires_at <= timezone.now():
+        lapse(issue, "its lease ran out")
+    _require_free(actor, issue, claimant, expected)
+    if claimant.is_agent:
+        _require_able(actor, issue, claimant)
+    claim(actor, issue, claimant, limits.KEY_LEASE)
+    return issue
+
+
+def _require_free(actor: Actor, issue: Issue, claimant: Member, expected: Collection[str]) -> None:
+    if issue.holder:
+        raise held_by_another(issue)
+    if issue.status not in expected or issue.status not in (*WORKABLE, Status.BACKLOG):
+        raise Conflict(f"{issue} is {issue.status}, so it cannot be checked out.", status=issue.status)
+    if issue.open_blockers:
+        raise Conflict(f"{issue} has a blocker that is still open.", status=issue.status)
+    if issue.assignee_id not in (None, claimant.id):
+        raise Conflict(f"{issue} is assigned to {issue.assignee}.", holder=str(issue.assignee))
+    if not issue.assignee_id and issue.assignee_role_id not in (None, claimant.role_id):
+        raise Conflict(f"{issue} is for the role {issue.assignee_role}.")
+
+
+def _require_able(actor: Actor, issue: Issue, agent: Member) -> None:
+    able = Member.objects.filter(pk=agent.pk, is_active=True, paused=False, company__paused=False)
+    if not able.exists():
+        raise AgainstRule(f"{agent} is paused or has left, so it takes no work.", code="paused")
+    budgets = budgets_over(agent, issue)
+    if spent := next((budget for budget in budgets if budget.is_used_up), None):
+        raise AgainstRule(f"{agent} takes no work: {spent} is used up.", code="over_budget")
+    if low := low_budget_against(issue, budgets):
+        raise AgainstRule(f"{agent} takes only critical issues: {low} is nearly used up.", code="low_budget")
+
+
+def low_budget_against(issue: Issue, budgets: list[Budget]) -> Budget | None:
+    """The last fifth of a monthly budget is kept for critical issues and for work under way."""
+    if issue.priority == Priority.CRITICAL or issue.status == Status.IN_PROGRESS:
+        return None
+    return next((budget for budget in budgets if budget.is_low and budget.scope != Budget.Scope.TREE), None)
+
+
+def claim(actor: Actor, issue: Issue, claimant: Member, lease: timedelta, *, resuming: bool = False) -> None:
+    """The checkout itself: one update, which succeeds only if the issue is still as it was read."""
+    now, was = timezone.now(), issue.status
+    taken: dict[str, Any] = NOT_WAITING | {
+        "status": Status.IN_PROGRESS,
+        "assignee": claimant,
+        "holder": actor.holder,
+        "last_holder": actor.holder,
+        "lease_expires_at": now + lease,
+        "attempts": issue.attempts + (not resuming),
+        "updated_at": now,
+    }
+    if not Issue.objects.filter(pk=issue.pk, holder=None, status=was).update(**taken):
+        issue.refresh_from_db()
+        raise held_by_another(issue)
+    if was != Status.IN_PROGRESS:
+        tally(issue, issues=-1)
+    for name, value in taken.items():
+        setattr(issue, name, value)
+    if was != Status.IN_PROGRESS:
+        count_and_record(actor, issue, was)
+
+
+@action
+def release(actor: Actor, *, issue: Issue) -> Issue:
+    """Put a held issue back in todo, with the same assignee."""
+    issue.refresh_from_db()
+    if actor.is_agent:
+        require_holder(actor, issue)
+    elif issue.status != Status.IN_PROGRESS:
+        raise Conflict(f"{issue} is {issue.status}, so there is no checkout to release.")
+    move(actor, issue, Status.TODO)
+    return issue
+
+
+def renew_leases(holders: Collection[UUID], lease: timedelta) -> None:
+    """Runs under the company's lock. A lease that has ended stays ended."""
+    now = timezone.now()
+    Issue.objects.filter(holder__in=holders, lease_expires_at__gt=now).update(lease_expires_at=now + lease)
+
+
+def set_down(
+    issue: Issue, waits_for: Wait = Wait.NOTHING, waits_on: Member | None = None, why: str = ""
+) -> None:
+    """End the checkout of a run that will resume. The issue stays in progress."""
+    store(issue, **UNHELD, waits_for=waits_for, waits_on=waits_on, wait_reason=why)
+
+
+def lapse(issue: Issue, how: str) -> None:
+    """End a checkout that came to no outcome. After a few in a row, a person gets the issue."""
+    system = Actor.system(issue.company_id)
+    if issue.lapses + 1 < limits.LAPSES:
+        move(
+            system,
+            issue,
+            Status.TODO,
+            text=f"The last checkout ended because {how}.",
+            lapses=issue.lapses + 1,
+        )
+    else:
+        hand_to_person(
+            system, issue, f"{issue.assignee} took this {limits.LAPSES} times, and each time {how}."
+        )
+
+
+def end_expired_leases(*, spare: Collection[UUID]) -> None:
+    """Free what absent holders hold, apart from the `spare` holders, whose leases end with their runs."""
+    expired = Issue.objects.filter(holder__isnull=False, lease_expires_at__lte=timezone.now())
+    for issue_id, company_id in expired.exclude(holder__in=spare).values_list("id", "company"):
+        with writing(company_id):
+            if issue := expired.filter(pk=issue_id).first():
+                lapse(issue, "its lease ran out")

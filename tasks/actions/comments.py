@@ -1,0 +1,91 @@
+from uuid import UUID
+
+from django.utils import timezone
+
+from company.actions.activity import record
+from company.actor import Actor, action
+from company.db import store
+from company.models import Member
+from company.queries import colleagues
+from company.text import clean_text
+from company.vault import redact
+from tasks import limits
+from tasks.actions.inbox import alert, notify
+from tasks.actions.moves import FRESH_START, move
+from tasks.markdown import mentioned
+from tasks.models import Comment, Issue, Reason, Status, Wait
+
+
+@action
+def add_comment(actor: Actor, *, issue: Issue, body: str) -> Comment:
+    """Comment, and wake the assignee and everyone mentioned."""
+    issue.refresh_from_db()
+    told = audience(actor, issue, body)
+    comment = _write(actor, issue, body, told, field="body")
+    if _answers_block(actor, issue, told):
+        move(actor, issue, Status.TODO, reason=Reason.UNBLOCKED)
+    return comment
+
+
+def leave_note(actor: Actor, issue: Issue, body: str, *, field: str, is_result: bool = False) -> Comment:
+    """The comment that goes with a move. The move tells whoever is next, so this wakes only by mention."""
+    return _write(actor, issue, body, _mentions(actor, body), field=field, is_result=is_result)
+
+
+def audience(actor: Actor, issue: Issue, body: str) -> dict[UUID, Reason]:
+    """Whom this comment would reach, and why."""
+    if issue.assignee_id and issue.assignee_id != actor.member.id:
+        return {issue.assignee_id: Reason.COMMENT} | _mentions(actor, body)
+    return _mentions(actor, body)
+
+
+def _mentions(actor: Actor, body: str) -> dict[UUID, Reason]:
+    if actor.member.kind == Member.Kind.SYSTEM or ("@" not in body and "＠" not in body):
+        return {}
+    ids = dict(colleagues(actor.company_id).values_list("handle", "id"))
+    named = mentioned(clean_text("body", body), ids)
+    return {ids[handle]: Reason.MENTION for handle in named if ids[handle] != actor.member.id}
+
+
+def _write(
+    actor: Actor, issue: Issue, body: str, told: dict[UUID, Reason], *, field: str, is_result: bool = False
+) -> Comment:
+    comment = Comment.objects.create(
+        company_id=actor.company_id,
+        issue=issue,
+        number=issue.comment_count + 1,
+        author=actor.member,
+        body=redact(actor.company, clean_text(field, body, required=True)),
+        is_result=is_result,
+        run_id=actor.run_id,
+    )
+    counters = FRESH_START if actor.is_person else {}
+    store(issue, comment_count=comment.number, updated_at=timezone.now(), **counters)
+    record(actor, "comment.added", f"commented on {issue}", issue_id=issue.id, comment=comment.id)
+    silenced = _count_turn(issue, told) if actor.is_agent and told else set()
+    for member_id, reason in told.items():
+        if member_id not in silenced:
+            notify(actor, member_id, reason, issue, comment=comment)
+    return comment
+
+
+def _count_turn(issue: Issue, told: dict[UUID, Reason]) -> set[UUID]:
+    """Count one more turn of talk among agents. Past the limit, returns the agents to leave asleep."""
+    agents = set(Member.objects.filter(pk__in=told, kind=Member.Kind.AGENT).values_list("id", flat=True))
+    if agents:
+        store(issue, agent_turns=issue.agent_turns + 1)
+    if agents and issue.agent_turns == limits.AGENT_TURNS + 1:
+        text = (
+            f"Agents have woken each other {limits.AGENT_TURNS} times on {issue}, so their comments there "
+            "wake no agent until a person writes."
+        )
+        key = f"turns:{issue.id}:{issue.comment_count}"
+        alert(issue.company_id, text, key=key, issue=issue, people=[issue.sponsor])
+    return agents if issue.agent_turns > limits.AGENT_TURNS else set()
+
+
+def _answers_block(actor: Actor, issue: Issue, told: dict[UUID, Reason]) -> bool:
+    """The person whom an agent waits for has written, and not to somebody else."""
+    if not (actor.is_person and issue.waits_for == Wait.ANSWER and issue.waits_on_id == actor.member.id):
+        return False
+    return set(told) == {issue.assignee_id}

@@ -1,0 +1,140 @@
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Max
+from django.utils import timezone
+
+from company.actions.activity import record
+from company.actions.members import require_worker
+from company.actor import Actor, action
+from company.errors import BoundReached, Forbidden
+from company.models import Member, Role
+from company.queries import answerable_person
+from company.text import clean_line, clean_text
+from company.vault import redact
+from tasks import limits
+from tasks.actions.handover import assignee_fields
+from tasks.actions.links import count_in_parent, path_under, set_blockers, set_labels
+from tasks.actions.moves import tell_next
+from tasks.actions.tallies import tally
+from tasks.models import ENDED, Goal, Issue, Priority, Project, Reason, Status, Wait
+from tasks.queries import issues_of
+from tasks.rights import require_top_level_right
+
+
+@action
+def create_issue(
+    actor: Actor,
+    *,
+    title: str,
+    description: str = "",
+    status: Status = Status.TODO,
+    priority: Priority = Priority.MEDIUM,
+    parent: Issue | None = None,
+    project: Project | None = None,
+    goal: Goal | None = None,
+    assignee: Member | Role | None = None,
+    reviewer: Member | None = None,
+    blockers: Sequence[Issue] = (),
+    labels: Sequence[str] = (),
+    plans_goal: bool = False,
+    source: str = "",
+) -> Issue:
+    if parent:
+        parent.refresh_from_db()
+    if reviewer:
+        require_worker(reviewer, "reviewer")
+    cause = _cause_within_bounds(actor, parent, status) if actor.is_agent else None
+    number = (issues_of(actor).aggregate(last=Max("number"))["last"] or 0) + 1
+    issue = Issue(
+        company_id=actor.company_id,
+        number=number,
+        identifier=f"{actor.company.issue_prefix}-{number}",
+        title=clean_title(actor, title),
+        description=clean_description(actor, description),
+        status=status,
+        priority=priority,
+        source=source,
+        goal_id=goal.id if goal else _default_goal_id(actor, parent or project),
+        plans_goal=plans_goal,
+        project_id=project.id if project else parent and parent.project_id,
+        parent=parent,
+        path=path_under(actor, parent),
+        origin_id=cause and (cause.origin_id or cause.id),
+        creator=actor.member,
+        sponsor_id=cause.sponsor_id if cause else answerable_person(actor.member).id,
+        reviewer=reviewer,
+        ended_at=timezone.now() if status in ENDED else None,
+        **assignee_fields(assignee),
+    )
+    if cause and cause.plans_goal and actor.company.approves_plans:
+        issue.status, issue.waits_for, issue.waits_on_id = Status.BLOCKED, Wait.PLAN, issue.sponsor_id
+    else:
+        has_open_blocker = status == Status.BLOCKED and _any_open(blockers)
+        for name, value in needs_of_status(issue, status, has_open_blocker).items():
+            setattr(issue, name, value)
+    issue.save(force_insert=True)
+    tally(issue, issues=1)
+    if parent:
+        count_in_parent(issue, +1)
+    if blockers:
+        set_blockers(issue, blockers)
+    if labels:
+        set_labels(issue, labels)
+    record(actor, "issue.created", f"created {issue}", issue_id=issue.id)
+    tell_next(actor, issue, Reason.ASSIGNED)
+    return issue
+
+
+def clean_title(actor: Actor, title: str) -> str:
+    return redact(actor.company, clean_line("title", title))
+
+
+def clean_description(actor: Actor, description: str) -> str:
+    return redact(actor.company, clean_text("description", description))
+
+
+def needs_of_status(issue: Issue, status: Status, has_open_blocker: bool) -> dict[str, Any]:
+    """A person may set any status. These fields see to it that somebody then has the next move."""
+    if status == Status.BLOCKED and has_open_blocker:
+        return {"waits_for": Wait.BLOCKERS}
+    if status == Status.BLOCKED:
+        return {"waits_for": Wait.ANSWER, "waits_on": issue.sponsor}
+    if status == Status.IN_REVIEW and not can_review(issue.reviewer, issue):
+        return {"reviewer": issue.sponsor}
+    return {}
+
+
+def can_review(reviewer: Member | None, issue: Issue) -> bool:
+    return reviewer is not None and reviewer.is_active and (reviewer.is_person or reviewer != issue.assignee)
+
+
+def _any_open(issues: Sequence[Issue]) -> bool:
+    return Issue.objects.filter(pk__in=[issue.id for issue in issues]).exclude(status__in=ENDED).exists()
+
+
+def _default_goal_id(actor: Actor, within: Issue | Project | None) -> UUID:
+    standing = Goal.objects.filter(company=actor.company_id, is_standing=True).values_list("id", flat=True)
+    return within.goal_id if within else standing[0]
+
+
+def _cause_within_bounds(actor: Actor, parent: Issue | None, status: Status) -> Issue | None:
+    """Check what an agent may create. Returns the issue whose work led to the new one."""
+    if status not in (Status.TODO, Status.BACKLOG):
+        raise Forbidden("An agent creates issues in todo or the backlog.", field="status")
+    if parent is None:
+        require_top_level_right(actor, "top-level issues")
+    elif parent.open_sub_issues >= limits.AGENT_FAN_OUT:
+        raise BoundReached(
+            f"{parent} has {limits.AGENT_FAN_OUT} open sub-issues, the most that agents may add."
+        )
+    cause = parent or (Issue.objects.get(pk=actor.issue_id) if actor.issue_id else None)
+    if (
+        cause
+        and Issue.objects.filter(origin_id=cause.origin_id or cause.id).count() >= limits.AGENT_OFFSPRING
+    ):
+        raise BoundReached(
+            f"Agents have made {limits.AGENT_OFFSPRING} issues from this work, the most allowed."
+        )
+    return cause

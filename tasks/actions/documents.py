@@ -1,0 +1,63 @@
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+
+from django.core.files import File
+
+from company.actions.activity import record
+from company.actor import Actor, action
+from company.db import store
+from company.errors import TooLarge
+from company.text import clean_line, clean_text
+from company.vault import redact
+from tasks import limits
+from tasks.actions.creating import clean_title
+from tasks.models import Attachment, Document, Issue
+from tasks.rights import require_editor
+
+
+@action
+def save_document(
+    actor: Actor, *, issue: Issue, title: str, content: str, unopened_links: Sequence[str] = ()
+) -> Document:
+    """Save a deliverable. The same title makes a new version, unless nothing has changed."""
+    issue.refresh_from_db()
+    require_editor(actor, issue)
+    title = clean_title(actor, title)
+    content = redact(
+        actor.company, clean_text("content", content, limit=limits.DOCUMENT_LENGTH, required=True)
+    )
+    latest = issue.documents.filter(title=title, is_latest=True).first()
+    if latest and latest.content == content:
+        return latest
+    if latest:
+        store(latest, is_latest=False)
+    document = issue.documents.create(
+        company_id=actor.company_id,
+        author=actor.member,
+        run_id=actor.run_id,
+        title=title,
+        version=latest.version + 1 if latest else 1,
+        content=content,
+        unopened_links=list(unopened_links),
+    )
+    summary = f"saved version {document.version} of “{title}” on {issue}"
+    record(actor, "document.saved", summary, issue_id=issue.id, document=document.id)
+    return document
+
+
+@action
+def attach(actor: Actor, *, issue: Issue, file: "File[bytes]") -> Attachment:
+    issue.refresh_from_db()
+    require_editor(actor, issue)
+    if file.size > limits.ATTACHMENT_BYTES:
+        raise TooLarge(f"An attachment is at most {limits.ATTACHMENT_BYTES // 2**20} MB.", field="file")
+    attachment = issue.attachments.create(
+        company_id=actor.company_id,
+        author=actor.member,
+        run_id=actor.run_id,
+        name=clean_line("name", PureWindowsPath(file.name or "").name, limit=255),
+        size=file.size,
+        file=file,
+    )
+    record(actor, "attachment.added", f"attached {attachment.name} to {issue}", issue_id=issue.id)
+    return attachment

@@ -1,0 +1,218 @@
+"""Changing an issue's fields, as a form or a PATCH does."""
+
+from collections.abc import Sequence
+from typing import Any, TypedDict, Unpack
+
+from django.utils import timezone
+
+from company.actions.activity import record
+from company.actions.members import require_worker
+from company.actions.waking import wake
+from company.actor import Actor, action
+from company.db import store
+from company.errors import AgainstRule, Forbidden, Malformed
+from company.models import Member, Role
+from tasks.actions import endings, handover, links
+from tasks.actions.checkout import check_out, release
+from tasks.actions.comments import add_comment, leave_note
+from tasks.actions.creating import can_review, clean_description, clean_title, needs_of_status
+from tasks.actions.moves import move, notice_blockers
+from tasks.models import WORKABLE, Goal, Issue, Priority, Project, Status, Wait
+from tasks.rights import require_editor, require_holder, require_overseer, require_top_level_right
+
+
+class IssueChanges(TypedDict, total=False):
+    title: str
+    description: str
+    priority: Priority
+    labels: Sequence[str]
+    parent: Issue | None
+    project: Project | None
+    goal: Goal
+    blockers: Sequence[Issue]
+    reviewer: Member | None
+    assignee: Member | Role | None
+    status: Status
+
+
+@action
+def update_issue(actor: Actor, *, issue: Issue, comment: str = "", **changes: Unpack[IssueChanges]) -> Issue:
+    """Apply all of the changes or none. With a new status, the comment is that move's note."""
+    issue.refresh_from_db()
+    status = changes.pop("status", None)
+    if status == issue.status and not (actor.is_agent and status == Status.IN_PROGRESS):
+        status = None
+    if changes.keys() - {"assignee"}:
+        require_editor(actor, issue)
+        _edit_fields(actor, issue, changes)
+        _edit_links(actor, issue, changes)
+    if "reviewer" in changes and changes["reviewer"] != issue.reviewer:
+        _set_reviewer(actor, issue, changes["reviewer"])
+    assignee = changes.get("assignee", issue.assignee or issue.assignee_role)
+    reassigned = assignee != (issue.assignee or issue.assignee_role)
+    if actor.is_agent:
+        _move_as_agent(actor, issue, status, comment, reassigned, assignee)
+    else:
+        if reassigned:
+            _set_assignee(actor, issue, assignee)
+        if status:
+            _move_as_person(actor, issue, status, comment)
+    if comment and not status:
+        add_comment(actor, issue=issue, body=comment)
+    return issue
+
+
+def _edit_fields(actor: Actor, issue: Issue, changes: IssueChanges) -> None:
+    wanted: dict[str, Any] = {
+        "title": clean_title(actor, changes.get("title", issue.title)),
+        "description": clean_description(actor, changes.get("description", issue.description)),
+        "priority": changes.get("priority", issue.priority),
+    }
+    changed = {name: new for name, new in wanted.items() if getattr(issue, name) != new}
+    store(issue, **changed, updated_at=timezone.now())
+    if "labels" in changes:
+        links.set_labels(issue, changes["labels"])
+        changed["labels"] = changes["labels"]
+    if changed:
+        record(actor, "issue.changed", f"changed the {' and '.join(changed)} of {issue}", issue_id=issue.id)
+    if "priority" in changed and issue.status in WORKABLE and issue.assignee and issue.assignee.standstill:
+        # An agent that is saving its budget may take the issue now.
+        wake(issue.assignee.id)
+
+
+def _edit_links(actor: Actor, issue: Issue, changes: IssueChanges) -> None:
+    if changes.keys() & {"parent", "project", "goal"}:
+        _relocate(actor, issue, changes)
+    if "blockers" in changes and set(changes["blockers"]) != set(issue.blockers.all()):
+        was_blocked = issue.open_blockers
+        links.set_blockers(issue, changes["blockers"])
+        names = ", ".join(map(str, changes["blockers"])) or "nothing"
+        record(actor, "issue.changed", f"made {issue} wait for {names}", issue_id=issue.id)
+        if was_blocked:
+            notice_blockers(actor, issue)
+
+
+def _relocate(actor: Actor, issue: Issue, changes: IssueChanges) -> None:
+    parent, project = changes.get("parent", issue.parent), changes.get("project", issue.project)
+    goal = issue.goal
+    if not issue.plans_goal and project and project != issue.project and not parent:
+        goal = project.goal
+    if not issue.plans_goal and parent and parent != issue.parent:
+        goal = parent.goal
+    goal = changes.get("goal", goal)
+    if (parent, project, goal) != (issue.parent, issue.project, issue.goal):
+        # Its place decides which checks and budgets apply, so an agent cannot move its own work.
+        require_overseer(actor, issue, "move it")
+    if parent != issue.parent:
+        if parent is None:
+            require_top_level_right(actor, "top-level issues")
+        links.set_parent(actor, issue, parent)
+    if (project, goal) != (issue.project, issue.goal):
+        links.set_place(actor, issue, goal, project)
+
+
+def _set_reviewer(actor: Actor, issue: Issue, reviewer: Member | None) -> None:
+    require_overseer(actor, issue, "change its reviewer")
+    if actor.is_agent and issue.reviewer and issue.reviewer.is_person:
+        raise Forbidden(f"{issue.reviewer} reviews {issue}; only a person can change that.")
+    if reviewer:
+        require_worker(reviewer, "reviewer")
+    record(actor, "issue.changed", f"made {reviewer or 'nobody'} the reviewer of {issue}", issue_id=issue.id)
+    if issue.status != Status.IN_REVIEW or issue.waits_for:
+        store(issue, reviewer=reviewer)
+    elif can_review(reviewer, issue):
+        move(actor, issue, Status.IN_REVIEW, reviewer=reviewer)
+    else:
+        raise AgainstRule(
+            f"{issue} is in review, so it needs a reviewer who is not its author.", field="reviewerId"
+        )
+
+
+def _set_assignee(actor: Actor, issue: Issue, assignee: Member | Role | None) -> None:
+    if issue.status in WORKABLE or issue.waits_for == Wait.RESCUE:
+        handover.reassign(actor, issue=issue, assignee=assignee)
+        return
+    require_editor(actor, issue)
+    store(issue, **handover.assignment(actor, issue, assignee), updated_at=timezone.now())
+    if issue.status == Status.IN_REVIEW and not issue.waits_for and not can_review(issue.reviewer, issue):
+        move(actor, issue, Status.IN_REVIEW, reviewer=issue.sponsor)
+
+
+def _move_as_person(actor: Actor, issue: Issue, to: Status, comment: str) -> None:
+    if to == Status.CANCELLED:
+        endings.cancel(actor, issue=issue, note=comment)
+    elif to == Status.DONE and issue.status == Status.IN_REVIEW:
+        endings.accept(actor, issue=issue, note=comment)
+    else:
+        if to == Status.DONE:
+            endings.require_no_open_sub_issues(issue)
+        if comment:
+            leave_note(actor, issue, comment, field="comment")
+        move(actor, issue, to, **needs_of_status(issue, to, bool(issue.open_blockers)))
+
+
+def _move_as_agent(
+    actor: Actor,
+    issue: Issue,
+    to: Status | None,
+    comment: str,
+    reassigned: bool,
+    assignee: Member | Role | None,
+) -> None:
+    if reassigned and to not in (None, Status.TODO, Status.IN_PROGRESS):
+        raise AgainstRule("Change the assignee and the status in separate calls.", field="status")
+    if reassigned and to:
+        handover.reassign(actor, issue=issue, assignee=assignee, note=comment)
+    elif reassigned:
+        _set_assignee(actor, issue, assignee)
+    elif to:
+        _take_agents_move(actor, issue, to, comment)
+
+
+def _take_agents_move(actor: Actor, issue: Issue, to: Status, comment: str) -> None:
+    """An agent names a status; this finds the action that it means, with that action's rules."""
+    match issue.status, to:
+        case _, Status.CANCELLED:
+            endings.cancel(actor, issue=issue, note=comment)
+        case Status.IN_REVIEW, Status.DONE:
+            endings.accept(actor, issue=issue, note=comment)
+        case Status.IN_REVIEW, Status.TODO | Status.IN_PROGRESS:
+            endings.request_changes(actor, issue=issue, note=comment)
+        case Status.BLOCKED, Status.TODO:
+            handover.unblock(actor, issue=issue, note=comment)
+        case _, Status.DONE | Status.IN_REVIEW:
+            endings.finish(actor, issue=issue, summary=comment, needs_review=to == Status.IN_REVIEW)
+        case _, Status.BLOCKED:
+            _block_as_agent(actor, issue, comment)
+        case Status.IN_PROGRESS, Status.TODO:
+            release(actor, issue=issue)
+            _note(actor, issue, comment)
+        case _, Status.IN_PROGRESS:
+            check_out(actor, issue=issue)
+            _note(actor, issue, comment)
+        case (Status.BACKLOG, Status.TODO) | (Status.TODO, Status.BACKLOG):
+            require_overseer(actor, issue, f"move it to {to}")
+            _note(actor, issue, comment)
+            move(actor, issue, to)
+        case _:
+            raise Forbidden(f"Only a person may move {issue} from {issue.status} to {to}.")
+
+
+def _block_as_agent(actor: Actor, issue: Issue, comment: str) -> None:
+    require_holder(actor, issue)
+    if issue.open_blockers:
+        _note(actor, issue, comment)
+        move(actor, issue, Status.BLOCKED, waits_for=Wait.BLOCKERS)
+    elif endings.wait(actor, issue=issue):
+        _note(actor, issue, comment)
+    elif comment:
+        handover.block(actor, issue=issue, reason=comment, needs=Member.objects.get(reports=actor.member))
+    else:
+        raise Malformed(
+            "Blocking needs a comment that gives the reason, or an open blocker.", field="comment"
+        )
+
+
+def _note(actor: Actor, issue: Issue, comment: str) -> None:
+    if comment:
+        leave_note(actor, issue, comment, field="comment")

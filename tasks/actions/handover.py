@@ -1,0 +1,121 @@
+"""Passing an issue to somebody else: blocking, escalating, unblocking and reassigning."""
+
+from typing import Any
+
+from company.actions.activity import record
+from company.actions.alerts import queue_alert
+from company.actions.members import require_worker
+from company.actor import Actor, action
+from company.errors import AgainstRule, Forbidden
+from company.models import Member, Role
+from company.queries import answerable_person
+from tasks.actions.comments import leave_note
+from tasks.actions.inbox import notify
+from tasks.actions.moves import move
+from tasks.models import Issue, Reason, Status, Wait
+from tasks.rights import holds, oversees, require_editor, require_holder
+
+
+@action
+def block(actor: Actor, *, issue: Issue, reason: str, needs: Member) -> None:
+    issue.refresh_from_db()
+    if actor.is_agent:
+        require_holder(actor, issue)
+        if needs == actor.member:
+            raise AgainstRule("needs must name somebody else, who can lift the block.", field="needs")
+    require_worker(needs, "one who lifts a block")
+    note = leave_note(actor, issue, reason, field="reason")
+    move(actor, issue, Status.BLOCKED, waits_for=Wait.ANSWER, waits_on=needs, wait_reason=note.body)
+
+
+@action
+def unblock(actor: Actor, *, issue: Issue, note: str = "") -> None:
+    issue.refresh_from_db()
+    if issue.status != Status.BLOCKED:
+        raise AgainstRule(f"{issue} is {issue.status}, not blocked.")
+    if actor.is_agent and issue.waits_for in (Wait.RESCUE, Wait.PLAN):
+        raise Forbidden(f"Only a person can let {issue} go on.")
+    ends_own_wait = issue.waits_for == Wait.SUB_ISSUES and issue.assignee_id == actor.member.id
+    if not (issue.waits_on_id == actor.member.id or ends_own_wait or oversees(actor, issue)):
+        raise Forbidden(f"Only a manager or {issue.waits_on or 'its assignee'} may unblock {issue}.")
+    if note:
+        leave_note(actor, issue, note, field="note")
+    move(actor, issue, Status.TODO, reason=Reason.UNBLOCKED)
+
+
+@action
+def escalate(actor: Actor, *, issue: Issue, reason: str) -> None:
+    """Hand the actor's part in the issue one step up the chain of command."""
+    issue.refresh_from_db()
+    if actor.member.manager_id is None:
+        raise AgainstRule("There is nobody above you to escalate to.")
+    manager = Member.objects.get(reports=actor.member)
+    note = leave_note(actor, issue, reason, field="reason")
+    record(actor, "issue.escalated", f"escalated {issue} to {manager}", issue_id=issue.id, to=manager.id)
+    if holds(actor, issue):
+        move(actor, issue, Status.TODO, reason=Reason.ESCALATED, text=note.body, assignee=manager)
+    elif not pass_duty(actor, issue, actor.member, manager, note.body):
+        notify(actor, manager.id, Reason.ESCALATED, issue, text=note.body)
+    if manager.is_person:
+        queue_alert(actor.company_id, f"{actor.member} escalated {issue} to {manager}: {note.body}")
+
+
+def pass_duty(actor: Actor, issue: Issue, member: Member, to: Member, why: str) -> bool:
+    """If the issue waits for `member` to review or unblock it, make it wait for `to` instead."""
+    if to.is_agent and to.id == issue.assignee_id:
+        to = to.manager or to
+    if issue.status == Status.IN_REVIEW and issue.reviewer_id == member.id and not issue.waits_for:
+        move(actor, issue, Status.IN_REVIEW, text=why, reviewer=to)
+    elif issue.status == Status.BLOCKED and issue.waits_on_id == member.id:
+        wait: dict[str, Any] = {
+            "waits_for": issue.waits_for,
+            "waits_on": to,
+            "wait_reason": issue.wait_reason,
+        }
+        move(actor, issue, Status.BLOCKED, reason=Reason.ESCALATED, **wait)
+    else:
+        return False
+    return True
+
+
+def hand_to_person(actor: Actor, issue: Issue, reason: str, person: Member | None = None) -> None:
+    """Stop work on the issue until a person retries it or takes it over."""
+    person = person or answerable_person(issue.assignee or issue.sponsor)
+    note = leave_note(actor, issue, reason, field="reason")
+    record(actor, "issue.handed_over", f"handed {issue} to {person}", issue_id=issue.id, to=person.id)
+    move(actor, issue, Status.BLOCKED, waits_for=Wait.RESCUE, waits_on=person, wait_reason=note.body)
+    if person != actor.member:
+        queue_alert(actor.company_id, f"{issue} needs {person}: {note.body}")
+
+
+@action
+def reassign(actor: Actor, *, issue: Issue, assignee: Member | Role | None, note: str = "") -> None:
+    """Give the issue to somebody else, who starts it afresh."""
+    issue.refresh_from_db()
+    if actor.is_agent and issue.waits_for in (Wait.RESCUE, Wait.PLAN):
+        raise Forbidden(f"Only a person can let {issue} go on.")
+    reviews = issue.status == Status.IN_REVIEW and issue.reviewer_id == actor.member.id
+    if not (reviews or issue.waits_on_id == actor.member.id):
+        require_editor(actor, issue)
+    if not issue.is_open:
+        raise AgainstRule(f"{issue} is {issue.status} already.")
+    if note:
+        leave_note(actor, issue, note, field="note")
+    to = Status.BACKLOG if issue.status == Status.BACKLOG else Status.TODO
+    move(actor, issue, to, **assignment(actor, issue, assignee))
+
+
+def assignment(actor: Actor, issue: Issue, assignee: Member | Role | None) -> dict[str, Any]:
+    """Record a new assignee, and return the fields that say so."""
+    fields = assignee_fields(assignee)
+    summary = f"assigned {issue} to {assignee}" if assignee else f"unassigned {issue}"
+    was = issue.assignee_id or issue.assignee_role_id
+    record(actor, "issue.assigned", summary, issue_id=issue.id, was=was, to=assignee and assignee.id)
+    return fields
+
+
+def assignee_fields(assignee: Member | Role | None) -> dict[str, Any]:
+    if isinstance(assignee, Member):
+        require_worker(assignee, "assignee")
+        return {"assignee": assignee, "assignee_role": None}
+    return {"assignee": None, "assignee_role": assignee}

@@ -1,0 +1,89 @@
+"""Where an issue sits among others. These run inside an action."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db.models import F
+
+from company.actions.activity import record
+from company.actor import Actor
+from company.db import store
+from company.errors import AgainstRule, BoundReached, TooLarge
+from company.text import clean_name, fold
+from tasks import limits
+from tasks.actions.moves import notice_sub_issues
+from tasks.actions.tallies import tally
+from tasks.graph import descendants, refuse_cycle
+from tasks.models import ENDED, Goal, Issue, Label, Project
+
+
+def path_under(actor: Actor, parent: Issue | None, *, height: int = 0) -> list[str]:
+    """The path of an issue put under `parent`, with `height` levels of its own below it."""
+    path = [*parent.path, str(parent.id)] if parent else []
+    if actor.is_agent and len(path) + height > limits.AGENT_DEPTH:
+        raise BoundReached(f"Agents may nest sub-issues {limits.AGENT_DEPTH} levels deep, and no deeper.")
+    if len(path) + height > limits.DEPTH:
+        raise AgainstRule(f"Sub-issues nest at most {limits.DEPTH} levels deep.", field="parentId")
+    return path
+
+
+def count_in_parent(issue: Issue, change: int) -> None:
+    Issue.objects.filter(pk=issue.parent_id).update(
+        sub_issues=F("sub_issues") + change, open_sub_issues=F("open_sub_issues") + change * issue.is_open
+    )
+    if issue.cost:
+        Issue.objects.filter(pk__in=issue.path).update(cost=F("cost") + change * issue.cost)
+
+
+def set_parent(actor: Actor, issue: Issue, parent: Issue | None) -> None:
+    if parent:
+        parent.refresh_from_db()
+        refuse_cycle(parent, [issue], "parentId")
+    below, old_depth, old_parent_id = descendants(issue), len(issue.path), issue.parent_id
+    path = path_under(actor, parent, height=len(below[-1].path) - old_depth if below else 0)
+    count_in_parent(issue, -1)
+    store(issue, parent=parent, path=path)
+    count_in_parent(issue, +1)
+    for each in below:
+        store(each, path=path + each.path[old_depth:])
+    summary = f"put {issue} under {parent}" if parent else f"made {issue} a top-level issue"
+    record(actor, "issue.changed", summary, issue_id=issue.id)
+    if old_parent_id and issue.is_open:
+        notice_sub_issues(actor, Issue.objects.get(pk=old_parent_id))
+
+
+def set_place(actor: Actor, issue: Issue, goal: Goal, project: Project | None) -> None:
+    """Move an issue to a goal and a project, with the sub-issues that shared its old ones."""
+    if issue.plans_goal and goal.id != issue.goal_id:
+        raise AgainstRule(f"{issue} plans its goal, so it stays with it.", field="goalId")
+    old_goal_id, old_project_id = issue.goal_id, issue.project_id
+    if project != issue.project and issue.has_changes:
+        raise AgainstRule(f"{issue} has unmerged changes in {issue.project}.", field="projectId")
+    for each in [issue, *descendants(issue)]:
+        tally(each, issues=-1)
+        follows_project = each.project_id == old_project_id and not each.has_changes
+        follows_goal = each.goal_id == old_goal_id and not each.plans_goal
+        store(
+            each,
+            goal_id=goal.id if follows_goal else each.goal_id,
+            project_id=(project and project.id) if follows_project else each.project_id,
+        )
+        tally(each, issues=+1)
+    record(actor, "issue.changed", f"moved {issue} to {project or goal}", issue_id=issue.id)
+
+
+def set_blockers(issue: Issue, blockers: Sequence[Issue]) -> None:
+    if len(blockers) > limits.BLOCKERS:
+        raise TooLarge(f"An issue has at most {limits.BLOCKERS} blockers.", field="blockedByIssueIds")
+    refuse_cycle(issue, blockers, "blockedByIssueIds")
+    issue.blockers.set(blockers)
+    store(issue, open_blockers=issue.blockers.exclude(status__in=ENDED).count())
+
+
+def set_labels(issue: Issue, names: Iterable[str]) -> None:
+    wanted = {fold(name): clean_name(name, "labels") for name in names}
+    if len(wanted) > limits.LABELS:
+        raise TooLarge(f"An issue has at most {limits.LABELS} labels.", field="labels")
+    issue.labels.set(
+        Label.objects.get_or_create(company_id=issue.company_id, handle=handle, defaults={"name": name})[0]
+        for handle, name in wanted.items()
+    )

@@ -1,0 +1,129 @@
+"""What follows from a change of status, whoever made it and why. These run inside an action."""
+
+from typing import Any
+
+from django.db.models import F
+from django.utils import timezone
+
+from company.actions.activity import record
+from company.actions.waking import wake_role
+from company.actor import Actor
+from company.celery import nudge
+from company.db import store
+from company.models import Member
+from company.queries import colleagues
+from tasks.actions.inbox import notify
+from tasks.actions.tallies import tally
+from tasks.models import ENDED, WORKABLE, Goal, InboxItem, Issue, Reason, Status, Wait
+from tasks.models.inbox import LASTING
+
+ROUTING_JOB = "agents.route"
+UNHELD: dict[str, Any] = {"holder": None, "lease_expires_at": None, "doing": ""}
+NOT_WAITING: dict[str, Any] = {"waits_for": Wait.NOTHING, "waits_on": None, "wait_reason": ""}
+#: A person's attention starts every bounded loop afresh.
+FRESH_START = {"attempts": 0, "lapses": 0, "review_rounds": 0, "agent_turns": 0}
+
+
+def move(
+    actor: Actor, issue: Issue, to: Status, *, reason: Reason = Reason.ASSIGNED, text: str = "", **fields: Any
+) -> None:
+    """Set the status and these fields, end any checkout or wait, and tell whoever is next."""
+    was, now = Status(issue.status), timezone.now()
+    ended_at = (issue.ended_at or now) if to in ENDED else None
+    defaults = UNHELD | NOT_WAITING | (FRESH_START if actor.is_person else {"lapses": 0})
+    if was == Status.IN_PROGRESS and actor.holder != issue.last_holder:
+        defaults["last_holder"] = None
+    if to != was:
+        tally(issue, issues=-1)
+    store(issue, **(defaults | fields), status=to, updated_at=now, ended_at=ended_at, manager_told=False)
+    # Whoever's turn it was, it is not any more.
+    turns = InboxItem.objects.filter(issue=issue, handled_at=None).exclude(reason__in=LASTING)
+    turns.update(handled_at=now)
+    if to != was:
+        count_and_record(actor, issue, was)
+    tell_next(actor, issue, reason, text)
+    if issue.plans_goal:
+        _follow_with_goal(issue)
+    if (to in ENDED) != (was in ENDED):
+        _spread(actor, issue)
+
+
+def count_and_record(actor: Actor, issue: Issue, was: str) -> None:
+    tally(issue, issues=1)
+    summary = f"moved {issue} to {issue.get_status_display().lower()}"
+    record(actor, "issue.moved", summary, issue_id=issue.id, was=was, to=issue.status)
+
+
+def tell_next(actor: Actor, issue: Issue, reason: Reason, text: str = "") -> None:
+    """The half of "nothing stalls silently" that writes; `next_move` is the half that reads."""
+    escalated = reason == Reason.ESCALATED
+    if issue.waits_on_id:
+        if issue.waits_for != Wait.PLAN:
+            need = reason if escalated else Reason.NEEDED
+            notify(actor, issue.waits_on_id, need, issue, text=text or issue.wait_reason)
+    elif issue.status == Status.IN_REVIEW:
+        if issue.reviewer_id and not issue.waits_for:
+            notify(actor, issue.reviewer_id, Reason.REVIEW, issue, text=text)
+    elif issue.status in WORKABLE and not issue.holder and (escalated or not issue.open_blockers):
+        if issue.assignee_id:
+            notify(actor, issue.assignee_id, reason, issue, text=text)
+        else:
+            _find_taker(actor, issue)
+
+
+def _find_taker(actor: Actor, issue: Issue) -> None:
+    if role := issue.assignee_role:
+        if colleagues(actor.company_id).filter(role=role, kind=Member.Kind.AGENT).exists():
+            wake_role(role.id)
+        else:
+            text = f"No agent has the role {role}."
+            notify(Actor.system(actor.company_id), issue.sponsor_id, Reason.UNASSIGNED, issue, text=text)
+    elif issue.source or actor.company.routes_issues:
+        nudge(ROUTING_JOB, issue.id)
+    else:
+        notify(actor, issue.sponsor_id, Reason.UNASSIGNED, issue)
+
+
+def _follow_with_goal(issue: Issue) -> None:
+    outcomes: dict[str, str] = {Status.DONE: Goal.Status.ACHIEVED, Status.CANCELLED: Goal.Status.CANCELLED}
+    Goal.objects.filter(pk=issue.goal_id).update(status=outcomes.get(issue.status, Goal.Status.ACTIVE))
+
+
+def _spread(actor: Actor, issue: Issue) -> None:
+    """The issue has ended or been reopened: update those that wait for it."""
+    change = 1 if issue.is_open else -1
+    for waiting in issue.blocks.all():
+        store(waiting, open_blockers=waiting.open_blockers + change)
+        notice_blockers(actor, waiting)
+    if issue.parent_id:
+        Issue.objects.filter(pk=issue.parent_id).update(open_sub_issues=F("open_sub_issues") + change)
+        if not issue.is_open:
+            notice_sub_issues(actor, Issue.objects.get(pk=issue.parent_id), ended=issue)
+
+
+def notice_blockers(actor: Actor, issue: Issue) -> None:
+    if issue.open_blockers:
+        return
+    # The system signs, because the agent that ended the blocker may be this issue's assignee too.
+    if issue.waits_for == Wait.BLOCKERS:
+        move(Actor.system(actor.company_id), issue, Status.TODO, reason=Reason.BLOCKERS_ENDED)
+    elif issue.status in WORKABLE and not issue.waits_for:
+        tell_next(Actor.system(actor.company_id), issue, Reason.BLOCKERS_ENDED)
+
+
+def notice_sub_issues(actor: Actor, parent: Issue, *, ended: Issue | None = None) -> None:
+    if not parent.open_sub_issues:
+        reason, text = Reason.SUB_ISSUES_ENDED, ""
+    elif ended and _upsets_plan(actor, parent, ended):
+        reason, text = Reason.STEP_FAILED, f"{ended} was cancelled. Check whether the plan still holds."
+    else:
+        return
+    system = Actor.system(actor.company_id)
+    if parent.waits_for == Wait.SUB_ISSUES:
+        move(system, parent, Status.TODO, reason=reason, text=text)
+    elif parent.status in WORKABLE and parent.assignee_id:
+        notify(system, parent.assignee_id, reason, parent, text=text)
+
+
+def _upsets_plan(actor: Actor, parent: Issue, ended: Issue) -> bool:
+    return parent.plans_goal and ended.status == Status.CANCELLED and actor.member.id != parent.assignee_id

@@ -1,0 +1,106 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from company.actions.activity import record
+from company.actor import Actor, action
+from company.errors import AgainstRule, Malformed
+from company.models import Budget, Secret
+from company.money import DOLLAR
+from company.network import clean_url
+from company.text import clean_line, clean_name, clean_text
+from tasks.actions.creating import clean_description
+from tasks.models import Goal, Project
+from tasks.rights import require_top_level_right
+
+DEFAULT_BUDGET = 100 * DOLLAR
+
+
+class ProjectFields(TypedDict, total=False):
+    name: str
+    description: str
+    goal: Goal
+    cwd: str
+    repo_url: str
+    setup_command: str
+    check_command: str
+    allows_network: bool
+    is_trusted: bool
+    secrets: Sequence[Secret]
+
+
+# Each of these lets a project use the host.
+_HOST_SETTINGS = {
+    "cwd": "name a local path",
+    "setup_command": "name a command",
+    "check_command": "name a command",
+    "allows_network": "let commands use the network",
+    "is_trusted": "let commands run outside a sandbox",
+}
+
+
+@action
+def create_project(actor: Actor, *, budget: int | None = None, **fields: Unpack[ProjectFields]) -> Project:
+    require_top_level_right(actor, "projects")
+    if budget is not None:
+        actor.require_owner("set budgets")
+    goal = fields.get("goal") or Goal.objects.get(company=actor.company_id, is_standing=True)
+    project = Project(company=actor.company, goal=goal)
+    _fill(actor, project, fields)
+    limit = DEFAULT_BUDGET if budget is None else budget
+    Budget.objects.create(
+        id=project.id, company=actor.company, scope="project", name=project.name, limit=limit
+    )
+    record(actor, "project.created", f"created the project {project}")
+    return project
+
+
+@action
+def update_project(actor: Actor, *, project: Project, **fields: Unpack[ProjectFields]) -> Project:
+    actor.require_person("change a project")
+    project.refresh_from_db()
+    _fill(actor, project, fields)
+    Budget.objects.filter(pk=project.pk).update(name=project.name)
+    record(actor, "project.changed", f"changed the project {project}", fields=sorted(fields))
+    return project
+
+
+def _fill(actor: Actor, project: Project, fields: ProjectFields) -> None:
+    for name, value in fields.items():
+        if name in _HOST_SETTINGS and value != getattr(project, name):
+            actor.require_host(_HOST_SETTINGS[name])
+            setattr(project, name, clean_text(name, value, limit=4000) if isinstance(value, str) else value)
+    if fields.get("cwd"):
+        project.cwd = _existing_folder(project.cwd)
+    if fields.get("repo_url", project.repo_url) != project.repo_url:
+        project.repo_url = _clean_repo_url(actor, fields["repo_url"])
+    if project.cwd and project.repo_url:
+        raise AgainstRule("A project has a local repository or a repository URL, not both.", field="repoUrl")
+    project.name = clean_name(fields.get("name", project.name))
+    project.description = clean_description(actor, fields.get("description", project.description))
+    project.goal = fields.get("goal", project.goal)
+    project.save()
+    if "secrets" in fields and set(fields["secrets"]) != set(project.secrets.all()):
+        actor.require_owner("hand secrets to a project")
+        if any(secret.env_var for secret in fields["secrets"]):
+            actor.require_host("hand the server's environment variables to a project")
+        project.secrets.set(fields["secrets"])
+
+
+def _existing_folder(name: str) -> str:
+    try:
+        folder = Path(name).expanduser()
+        if folder.is_absolute() and folder.is_dir():
+            return str(folder)
+    except (OSError, RuntimeError):
+        pass
+    raise Malformed("cwd must be the full path of a folder on the server.", field="cwd")
+
+
+def _clean_repo_url(actor: Actor, url: str) -> str:
+    actor.require_owner("set a project's repository")
+    if url.startswith(("http://", "https://")):
+        return clean_url(actor, "repoUrl", url)
+    if url:
+        actor.require_host("name a repository by anything but an http or https address")
+    return clean_line("repoUrl", url, limit=2000, required=False)

@@ -1,0 +1,63 @@
+from django.db import models
+
+from company.models import Company, Member, Row, Secret
+from company.text import NAME_LENGTH, TITLE_LENGTH
+
+
+class Goal(Row):
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        ACHIEVED = "achieved"
+        CANCELLED = "cancelled"
+
+    company = models.ForeignKey(Company, models.CASCADE, related_name="goals")
+    title = models.CharField(max_length=TITLE_LENGTH)
+    description = models.TextField(blank=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.ACTIVE)
+    set_by = models.ForeignKey(Member, models.RESTRICT, related_name="+")
+    #: Takes the work that belongs to no other goal.
+    is_standing = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["company"], condition=models.Q(is_standing=True), name="one_standing_goal"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Project(Row):
+    company = models.ForeignKey(Company, models.CASCADE, related_name="projects")
+    goal = models.ForeignKey(Goal, models.RESTRICT, related_name="projects")
+    name = models.CharField(max_length=NAME_LENGTH)
+    description = models.TextField(blank=True)
+    cwd = models.TextField("local repository", blank=True)
+    repo_url = models.TextField("repository URL", blank=True)
+    setup_command = models.TextField(blank=True, help_text="Installs dependencies in each new checkout.")
+    check_command = models.TextField(blank=True, help_text="Must pass before an agent's work is finished.")
+    allows_network = models.BooleanField(default=False, help_text="Commands may use the network.")
+    is_trusted = models.BooleanField(
+        default=False, help_text="Where no sandbox works, commands run without one and without approval."
+    )
+    secrets = models.ManyToManyField(Secret, blank=True, help_text="Given to commands as variables.")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Tally(models.Model):
+    """Running totals, so that counts and costs take as long to read at 100,000 issues as at ten."""
+
+    company = models.ForeignKey(Company, models.CASCADE, related_name="+")
+    goal = models.ForeignKey(Goal, models.CASCADE, related_name="tallies", db_index=False)
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="tallies")
+    status = models.CharField(max_length=12)
+    issues = models.IntegerField(default=0)
+    #: Stays where it was booked, so only its sum over a goal or a project means anything.
+    cost = models.BigIntegerField(default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["goal", "project", "status"])]

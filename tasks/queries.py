@@ -1,0 +1,58 @@
+"""Reads of the board."""
+
+import re
+from collections.abc import Collection
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from company.actor import Actor
+from company.errors import NotFound
+from company.models import Budget, Member
+from company.queries import as_uuid, budgets_of
+from company.text import shorten, storable
+from tasks.models import WORKABLE, InboxItem, Issue
+
+# "in_progress" sorts before "todo", which is the order wanted.
+PICKING_ORDER = ("status", "priority", "number")
+_IDENTIFIER = re.compile(r"[A-Za-z]{1,12}-[0-9]{1,10}")
+
+
+def issue_named(reference: object) -> Q:
+    """Matches an id, or an identifier such as ACM-7 in any letter case."""
+    text = str(reference).strip()
+    return Q(identifier=text.upper()) if _IDENTIFIER.fullmatch(text) else Q(pk=as_uuid(text))
+
+
+def issues_of(actor: Actor) -> QuerySet[Issue]:
+    return Issue.objects.filter(company=actor.company_id)
+
+
+def get_issue(
+    actor: Actor, reference: object, field: str = "issue", *, related: Collection[str] = ()
+) -> Issue:
+    issues = issues_of(actor).select_related(*related) if related else issues_of(actor)
+    try:
+        return issues.get(issue_named(reference))
+    except Issue.DoesNotExist:
+        raise NotFound(
+            f"{field} “{shorten(storable(str(reference)), 40)}” is no issue here.", field=field
+        ) from None
+
+
+def ready_issues() -> QuerySet[Issue]:
+    """Issues that somebody could check out now."""
+    return Issue.objects.filter(status__in=WORKABLE, holder=None, open_blockers=0)
+
+
+def claimable_by(member: Member) -> Q:
+    return Q(assignee=member.id) | Q(assignee=None, assignee_role=member.role_id)
+
+
+def open_items(member: Member | UUID) -> QuerySet[InboxItem]:
+    return InboxItem.objects.filter(member=member, handled_at=None)
+
+
+def budgets_over(member: Member, issue: Issue | None) -> list[Budget]:
+    """Every budget that this member's spend on this issue counts against."""
+    return budgets_of([member.company_id, member.id, *((issue.project_id, issue.root_id) if issue else ())])
