@@ -1,0 +1,134 @@
+"""Adding agents and changing how they work."""
+
+from datetime import timedelta
+from typing import Any, TypedDict, Unpack
+
+from django.utils import timezone
+
+from agents.actions.runs import resume_parked
+from agents.models import Agent, ModelProfile, Run
+from agents.runtimes import clean_adapter_config
+from company.actions.activity import record
+from company.actions.members import add_member, naming, require_manager_for
+from company.actions.roles import clean_tool_names, revise_instructions
+from company.actions.waking import wake
+from company.actor import Actor, action
+from company.db import store
+from company.errors import AgainstRule, Malformed
+from company.models import Budget, Member, Role
+from company.money import DOLLAR
+from company.queries import colleagues
+from company.text import clean_line
+from tasks.models import Wait
+
+DEFAULT_BUDGET = 50 * DOLLAR
+_RANGES = {
+    "heartbeat_seconds": (1, 31 * 86_400),
+    "max_model_calls": (1, 10_000),
+    "max_run_seconds": (1, 86_400),
+}
+
+
+class AgentFields(TypedDict, total=False):
+    name: str
+    role: Role
+    manager: Member
+    title: str
+    instructions: str
+    gated_tools: list[str]
+    adapter: Agent.Adapter
+    adapter_config: dict[str, Any]
+    model: ModelProfile | None
+    heartbeat_seconds: int
+    #: False: heartbeats only.
+    wakes_at_once: bool
+    draft_mode: bool
+    run_cap: int
+    max_model_calls: int
+    max_run_seconds: int
+
+
+@action
+def create_agent(
+    actor: Actor, *, budget: int | None = None, paused: bool = False, **fields: Unpack[AgentFields]
+) -> Agent:
+    """Needs `name` and `role`. The agent reports to `manager`, else to the CEO, else to the actor."""
+    actor.require_owner("add agents")
+    ceo = colleagues(actor.company_id).filter(role__slug="ceo").order_by("created_at").first()
+    fields.setdefault("manager", ceo if ceo and fields["role"].slug != "ceo" else actor.member)
+    fields.setdefault("wakes_at_once", True)
+    fields.setdefault("adapter_config", {})
+    member = add_member(
+        actor.company,
+        name=fields["name"],
+        kind=Member.Kind.AGENT,
+        role=fields["role"],
+        manager=fields["manager"],
+        paused=paused,
+    )
+    agent = Agent(member=member, company=actor.company)
+    _fill(actor, agent, fields)
+    limit = DEFAULT_BUDGET if budget is None else budget
+    Budget.objects.create(id=member.id, company=actor.company, scope="agent", name=member.name, limit=limit)
+    record(actor, "agent.created", f"added {member} as {member.role}")
+    return agent
+
+
+@action
+def update_agent(actor: Actor, *, agent: Agent, **fields: Unpack[AgentFields]) -> Agent:
+    actor.require_owner("change agents")
+    agent.refresh_from_db()
+    agent.member.refresh_from_db()
+    _fill(actor, agent, fields)
+    Budget.objects.filter(pk=agent.pk).update(name=agent.member.name)
+    record(actor, "agent.changed", f"changed {agent}", fields=sorted(fields))
+    if "model" in fields:
+        resume_parked(Run.objects.filter(agent=agent, parked_for__in=[Wait.MODEL, Wait.RETRY]))
+    return agent
+
+
+@action
+def wake_agent(actor: Actor, *, agent: Agent) -> None:
+    """A heartbeat now. Like any other, it is free if there is no work."""
+    wake(agent.pk, even_if_timed=True)
+
+
+def _fill(actor: Actor, agent: Agent, fields: AgentFields) -> None:
+    was_external = agent.adapter == Agent.Adapter.EXTERNAL
+    _fill_work(actor, agent, fields)
+    member = agent.member
+    if "manager" in fields:
+        require_manager_for(member, fields["manager"])
+    # An external agent is never invoked, so there is nothing to wake.
+    at_once = fields.get("wakes_at_once", member.wakes_at_once or was_external)
+    store(
+        member,
+        **naming(actor.company, fields.get("name", member.name), renamed=member),
+        role=fields.get("role", member.role),
+        manager=fields.get("manager", member.manager),
+        draft_mode=fields.get("draft_mode", member.draft_mode),
+        wakes_at_once=at_once and agent.adapter != Agent.Adapter.EXTERNAL,
+    )
+    revise_instructions(actor, agent, fields.get("instructions", agent.instructions))
+
+
+def _fill_work(actor: Actor, agent: Agent, fields: AgentFields) -> None:
+    for name, (least, most) in _RANGES.items():
+        value = fields.get(name, getattr(agent, name))
+        if not (isinstance(value, int) and least <= value <= most):
+            raise Malformed(f"{name} must be between {least} and {most:,}.", field=name)
+        setattr(agent, name, value)
+    adapter = fields.get("adapter", agent.adapter)
+    config = fields.get("adapter_config", agent.adapter_config)
+    if agent._state.adding or (adapter, config) != (agent.adapter, agent.adapter_config):
+        agent.adapter, agent.adapter_config = adapter, clean_adapter_config(actor, adapter, config)
+    agent.model = fields.get("model", agent.model)
+    if agent.adapter == Agent.Adapter.LLM and agent.model is None:
+        agent.model = actor.company.model_profiles.order_by("created_at").first()
+        if agent.model is None:
+            raise AgainstRule("An llm agent needs a model. Add one to the company first.", field="modelId")
+    agent.title = clean_line("title", fields.get("title", agent.title), limit=200, required=False)
+    agent.gated_tools = clean_tool_names(fields.get("gated_tools", agent.gated_tools))
+    agent.run_cap = fields.get("run_cap", agent.run_cap)
+    agent.next_heartbeat_at = timezone.now() + timedelta(seconds=agent.heartbeat_seconds)
+    agent.save()

@@ -1,0 +1,33 @@
+from agents.actions.runs import resume_parked
+from agents.models import Run
+from company.actions.activity import record
+from company.actions.waking import wake
+from company.actor import Actor, action
+from company.db import store
+from company.errors import Malformed
+from company.models import Budget, Member
+from company.money import in_words
+from tasks.models import Wait
+
+
+@action
+def set_budget(actor: Actor, *, budget: Budget, limit: int, free_tokens_limit: int | None = None) -> Budget:
+    actor.require_owner("change budgets")
+    budget.refresh_from_db()
+    if free_tokens_limit is not None:
+        if not 0 <= free_tokens_limit <= 10**15:
+            raise Malformed("The limit on free tokens must be between 0 and 10¹⁵.", field="freeTokensLimit")
+        store(budget, free_tokens_limit=free_tokens_limit)
+    change_limit(actor, budget, limit)
+    return budget
+
+
+def change_limit(actor: Actor, budget: Budget, limit: int) -> None:
+    """Set the limit and let whatever it had stopped try again. A person's pause stays."""
+    if limit != budget.limit:
+        record(actor, "budget.changed", f"set {budget} to {in_words(limit)}", was=budget.limit, to=limit)
+        store(budget, limit=limit)
+    resume_parked(Run.objects.filter(company=actor.company_id, parked_for=Wait.BUDGET))
+    saving = Member.objects.filter(company=actor.company_id, kind=Member.Kind.AGENT).exclude(standstill="")
+    for member_id in saving.values_list("id", flat=True):
+        wake(member_id, even_if_timed=True)

@@ -1,0 +1,50 @@
+"""What people do to runs."""
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.models import Run
+from agents.runs.endings import stop
+from company.actions.activity import record
+from company.actions.waking import wake
+from company.actor import Actor, action
+from company.errors import AgainstRule
+from tasks.actions.handover import reassign, unblock
+from tasks.actions.moves import NOT_WAITING
+from tasks.models import Issue, Status, Wait
+
+
+@action
+def stop_run(actor: Actor, *, run: Run) -> None:
+    """End a run. What its agent owed on the issue waits for the person who stopped it."""
+    actor.require_person("stop a run")
+    run.refresh_from_db()
+    if run.finished_at:
+        raise AgainstRule("This run has ended already.")
+    record(actor, "run.stopped", f"stopped {run}", issue_id=run.issue_id)
+    stop(actor, run)
+
+
+@action
+def retry(actor: Actor, *, issue: Issue) -> None:
+    """Let failed, stopped or put-off work go on now."""
+    actor.require_person("retry work")
+    issue.refresh_from_db()
+    if issue.status == Status.BLOCKED:
+        unblock(actor, issue=issue)
+    elif not resume_parked(Run.objects.filter(issue=issue).exclude(parked_for=Wait.APPROVAL)):
+        raise AgainstRule(f"{issue} has no stopped work to retry.")
+
+
+def take_over(actor: Actor, *, issue: Issue) -> None:
+    actor.require_person("take work over")
+    reassign(actor, issue=issue, assignee=actor.member)
+
+
+def resume_parked(runs: QuerySet[Run]) -> int:
+    parked = list(runs.filter(status=Run.Status.PARKED).values_list("id", "agent", "issue"))
+    for run_id, agent_id, issue_id in parked:
+        Run.objects.filter(pk=run_id).update(resume_at=timezone.now(), parked_for=Wait.NOTHING)
+        Issue.objects.filter(pk=issue_id, last_holder=run_id).update(**NOT_WAITING)
+        wake(agent_id, even_if_timed=True)
+    return len(parked)

@@ -1,0 +1,208 @@
+"""No overspend: reserve the worst case, make the call, settle what it cost."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import F
+from django.utils import timezone
+
+from agents.models import Charge, DailySpend, Run
+from company.actions.activity import record
+from company.actor import Actor, action
+from company.db import store, writing
+from company.errors import Forbidden, Malformed
+from company.models import Budget, Member
+from company.models.budget import WARNING_PERCENT, this_month
+from company.money import in_words
+from company.queries import budgets_of
+from company.text import clean_line
+from tasks.actions.inbox import alert
+from tasks.actions.tallies import add_cost
+from tasks.models import Issue
+from tasks.queries import budgets_over
+
+MOST_TOKENS = 10**12
+
+
+class Unaffordable(Exception):
+    """A budget has no room for a call."""
+
+    def __init__(self, budget: Budget, message: str, *, for_now: bool = False) -> None:
+        super().__init__(message)
+        self.budget = budget
+        #: Only other runs' reservations are in the way.
+        self.for_now = for_now
+
+
+def reserve(
+    member: Member,
+    issue: Issue,
+    *,
+    amount: int,
+    model_name: str,
+    lasts: timedelta,
+    run: Run | None = None,
+    free_tokens: int = 0,
+) -> Charge:
+    """Set money aside in every budget above this work. Runs under the company's lock."""
+    budgets = _budgets_with_tree_cap(member, issue)
+    for budget in budgets:
+        if budget.spent + amount > budget.limit and amount:
+            left = in_words(max(budget.limit - budget.spent, 0))
+            raise Unaffordable(budget, f"{budget} has {left} left, and a step may cost {in_words(amount)}")
+        if free_tokens and budget.free_tokens_spent + free_tokens > budget.free_tokens_limit:
+            raise Unaffordable(
+                budget, f"{budget} has used its {budget.free_tokens_limit:,} free-model tokens"
+            )
+    for budget in budgets:
+        if budget.spent + budget.reserved + amount > budget.limit and amount:
+            raise Unaffordable(budget, f"other runs have reserved what is left of {budget}", for_now=True)
+    ids = [str(budget.id) for budget in budgets]
+    if amount:
+        Budget.objects.filter(pk__in=ids).update(reserved=F("reserved") + amount)
+    return Charge.objects.create(
+        company_id=member.company_id,
+        agent_id=member.id if member.is_agent else None,
+        issue=issue,
+        run=run,
+        model_name=model_name,
+        budget_ids=ids,
+        reserved=amount,
+        expires_at=timezone.now() + lasts,
+    )
+
+
+def settle(charge: Charge, amount: int | None, *, input_tokens: int = 0, output_tokens: int = 0) -> None:
+    """Book what a call cost; with None, its reservation. Runs under the lock; a second time does nothing."""
+    settled = {
+        "state": Charge.State.ESTIMATE if amount is None else Charge.State.SETTLED,
+        "amount": charge.reserved if amount is None else amount,
+        "input_tokens": input_tokens,
+        "output_tokens": output_tokens,
+        "expires_at": None,
+    }
+    if Charge.objects.filter(pk=charge.pk, state=Charge.State.RESERVED).update(**settled):
+        for name, value in settled.items():
+            setattr(charge, name, value)
+        _book(charge)
+
+
+def settle_abandoned() -> None:
+    for charge in Charge.objects.filter(expires_at__lte=timezone.now()):
+        with writing(charge.company_id):
+            settle(charge, None)
+
+
+@action
+def report_cost(
+    actor: Actor,
+    *,
+    agent: Member,
+    amount: int,
+    model_name: str,
+    input_tokens: int = 0,
+    output_tokens: int = 0,
+    issue: Issue | None = None,
+) -> Charge:
+    """Book what an outside agent has spent by itself. The money is gone, so no budget refuses it."""
+    if actor.is_agent and agent != actor.member:
+        raise Forbidden("An agent reports only its own spend.")
+    for field, tokens in {"inputTokens": input_tokens, "outputTokens": output_tokens}.items():
+        if not 0 <= tokens <= MOST_TOKENS:
+            raise Malformed(f"{field} must be between 0 and {MOST_TOKENS:,}.", field=field)
+    live = Run.objects.filter(agent=agent.id, status=Run.Status.RUNNING).select_related("issue").first()
+    run = live if live and issue in (None, live.issue) else None
+    issue = run.issue if run else issue
+    charge = Charge.objects.create(
+        company_id=actor.company_id,
+        agent_id=agent.id,
+        issue=issue,
+        run=run,
+        model_name=clean_line("model", model_name, limit=200),
+        state=Charge.State.REPORTED,
+        budget_ids=[str(budget.id) for budget in _budgets_with_tree_cap(agent, issue)],
+        amount=amount,
+        input_tokens=input_tokens,
+        output_tokens=output_tokens,
+    )
+    _book(charge)
+    record(
+        actor, "cost.reported", f"reported {in_words(amount)} spent by {agent}", issue_id=issue and issue.id
+    )
+    return charge
+
+
+def _budgets_with_tree_cap(member: Member, issue: Issue | None) -> list[Budget]:
+    budgets = budgets_over(member, issue)
+    if issue and all(budget.id != issue.root_id for budget in budgets):
+        budgets.append(tree_cap_of(issue))
+    return budgets
+
+
+def tree_cap_of(issue: Issue) -> Budget:
+    """Most issues never spend, so a tree gets its cap when it first needs one."""
+    root = Issue.objects.select_related("company").get(pk=issue.root_id)
+    defaults = {"scope": Budget.Scope.TREE, "name": root.identifier, "limit": root.company.tree_cap}
+    return Budget.objects.get_or_create(id=root.id, company=root.company, defaults=defaults)[0]
+
+
+def _book(charge: Charge) -> None:
+    budgets = budgets_of(map(UUID, charge.budget_ids))
+    for budget in budgets:
+        if not budget.is_current:
+            store(budget, month=this_month(), booked=0, free_tokens_booked=0)
+    free_tokens = 0 if charge.amount or charge.reserved else charge.input_tokens + charge.output_tokens
+    Budget.objects.filter(pk__in=charge.budget_ids).update(
+        reserved=F("reserved") - charge.reserved,
+        booked=F("booked") + charge.amount,
+        free_tokens_booked=F("free_tokens_booked") + free_tokens,
+    )
+    if charge.run_id:
+        Run.objects.filter(pk=charge.run_id).update(
+            cost=F("cost") + charge.amount,
+            input_tokens=F("input_tokens") + charge.input_tokens,
+            output_tokens=F("output_tokens") + charge.output_tokens,
+        )
+    if charge.amount:
+        _add_to_totals(charge)
+        for budget in budgets:
+            _warn_on_crossing(budget, charge.amount)
+
+
+def _add_to_totals(charge: Charge) -> None:
+    if charge.issue:
+        add_cost(charge.issue, charge.amount)
+    estimated = charge.amount if charge.state == Charge.State.ESTIMATE else 0
+    day = {
+        "company_id": charge.company_id,
+        "day": timezone.now().date(),
+        "agent_id": charge.agent_id,
+        "project_id": charge.issue and charge.issue.project_id,
+        "model_name": charge.model_name,
+    }
+    totals = DailySpend.objects.filter(**day)
+    if not totals.update(amount=F("amount") + charge.amount, estimated=F("estimated") + estimated):
+        DailySpend.objects.create(**day, amount=charge.amount, estimated=estimated)
+
+
+def _warn_on_crossing(budget: Budget, amount: int) -> None:
+    was_low, was_used_up = budget.is_low, budget.is_used_up
+    budget.booked += amount
+    if budget.is_used_up and not was_used_up:
+        ask_for_more(budget, f"{budget} is used up, at {in_words(budget.spent)}")
+    elif budget.is_low and not was_low and budget.scope != Budget.Scope.TREE:
+        text = (
+            f"{WARNING_PERCENT}% of {budget} is spent: {in_words(budget.spent)} of {in_words(budget.limit)}. "
+            "Under it, only critical issues start until it is raised."
+        )
+        alert(budget.company_id, text, key=_alert_key(budget, "low"))
+
+
+def ask_for_more(budget: Budget, why: str, issue: Issue | None = None) -> None:
+    text = f"Work has stopped: {why}. Raise it in the admin, under Budgets, and work goes on where it was."
+    alert(budget.company_id, text, key=_alert_key(budget, "out"), issue=issue)
+
+
+def _alert_key(budget: Budget, level: str) -> str:
+    """A person is told once for each limit and each month."""
+    return f"budget:{budget.id}:{this_month():%Y%m}:{budget.limit}:{budget.free_tokens_limit}:{level}"

@@ -1,0 +1,3 @@
+from company.discovery import modules_of
+
+modules_of(__name__)

@@ -1,0 +1,75 @@
+"""Issues, comments and news as a model reads them."""
+
+from agents.briefing.sizes import clip
+from agents.tools.base import Context
+from company.models import Member
+from tasks.models import Comment, InboxItem, Issue, Status
+
+MOST_RESULTS = 40
+
+
+def issue_text(context: Context, issue: Issue) -> str:
+    facts = [f"Status: {issue.status}", f"priority: {issue.get_priority_display().lower()}"]
+    related = {
+        "assignee": issue.assignee or issue.assignee_role,
+        "reviewer": issue.reviewer,
+        "project": issue.project,
+    }
+    facts += [f"{name}: {value}" for name, value in related.items() if value]
+    lines = [
+        told_by(context, issue, f"{issue}: {issue.title}\n{issue.description}".strip()),
+        "; ".join(facts),
+    ]
+    if issue.status == Status.BLOCKED:
+        lines.append(f"It waits for {issue.waits_on or 'other issues'}. {issue.wait_reason}".strip())
+    if documents := _documents_of(issue):
+        lines.append(documents)
+    if names := list(issue.attachments.values_list("name", flat=True)[:30]):
+        lines.append(f"Attachments: {', '.join(names)}")
+    return "\n".join(lines)
+
+
+def told_by(context: Context, issue: Issue, text: str) -> str:
+    return context.from_outside(issue.source, text) if issue.source else text
+
+
+def comment_text(context: Context, issue: Issue, comment: Comment) -> str:
+    # The system member relays what people write through an intake source.
+    relayed = comment.author.kind == Member.Kind.SYSTEM
+    body = told_by(context, issue, comment.body) if relayed else comment.body
+    # Indented, so that no comment can pass for the heading of another.
+    return (
+        f"#{comment.number} {comment.author}{' (a person)' * comment.author.is_person}:\n  "
+        + body.replace("\n", "\n  ")
+    )
+
+
+def item_text(item: InboxItem) -> str:
+    where = f"comment #{item.comment.number} by {item.sender}" if item.comment else clip(item.text, 200)
+    return f"- {item.get_reason_display()}" + (f": {where}" if where else "")
+
+
+def result_text(issue: Issue, tokens: int = 500) -> str:
+    """Where a sub-issue or a blocker stands, and what came of it."""
+    comments = issue.comments.order_by("-number").values_list("body", flat=True)
+    said = (issue.status != Status.CANCELLED and comments.filter(is_result=True).first()) or comments.first()
+    lines = [
+        f"{issue} [{issue.status}] {issue.title} ({issue.assignee or issue.assignee_role or 'unassigned'})"
+    ]
+    lines += [clip(said or "", tokens, f"read_issue {issue} has it all."), _documents_of(issue)]
+    return "\n".join(filter(None, lines))
+
+
+def results_text(issue: Issue, tokens: int = 3000) -> str:
+    children = issue.children.select_related("assignee", "assignee_role").order_by("-number")[:MOST_RESULTS]
+    parts = [result_text(child, tokens // len(children) - 60) for child in reversed(children)]
+    if issue.sub_issues > len(parts):
+        parts.append(
+            f"[{issue.sub_issues - len(parts)} older sub-issues are left out. read_issue lists more.]"
+        )
+    return "\n\n".join(parts)
+
+
+def _documents_of(issue: Issue) -> str:
+    titles = list(issue.documents.filter(is_latest=True).values_list("title", flat=True)[:20])
+    return f"Documents: {'; '.join(titles)}" if titles else ""

@@ -1,0 +1,180 @@
+"""A scripted model: an OpenAI-compatible server on loopback, for the demo, tests and benchmarks."""
+
+import json
+import re
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+from uuid import uuid4
+
+
+@dataclass(frozen=True)
+class Call:
+    """A tool call for the script to answer with. A string for `arguments` is sent as it is."""
+
+    name: str
+    arguments: dict[str, Any] | str
+
+
+def call(name: str, /, **arguments: Any) -> Call:
+    return Call(name, arguments)
+
+
+@dataclass(frozen=True)
+class Raw:
+    """An HTTP reply for the script to answer with, such as an error. Status 0 drops the connection."""
+
+    status: int
+    body: Any = field(default_factory=lambda: {"error": {"message": "Scripted failure."}})
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A request, as a script sees it."""
+
+    body: dict[str, Any]
+    headers: dict[str, str]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(str(message.get("content") or "") for message in self.body.get("messages", []))
+
+    @property
+    def agent(self) -> str:
+        return self._find(r"^You are ([^,\n]+), .* You report to")
+
+    @property
+    def issue(self) -> str:
+        return self._find(r"^## Issue\n(?:<outside>\n.*\n)?([A-Z]+-\d+): ")
+
+    @property
+    def title(self) -> str:
+        return self._find(r"^## Issue\n(?:<outside>\n.*\n)?[A-Z]+-\d+: (.*)")
+
+    @property
+    def tools(self) -> list[str]:
+        return [tool["function"]["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def is_reply(self) -> bool:
+        return "accept" in self.tools
+
+    @property
+    def turn(self) -> int:
+        """How many times the model has answered in this conversation."""
+        return sum(message["role"] == "assistant" for message in self.body["messages"])
+
+    @property
+    def results(self) -> list[str]:
+        return [message["content"] for message in self.body["messages"] if message["role"] == "tool"]
+
+    def _find(self, pattern: str) -> str:
+        match = re.search(pattern, self.text, re.MULTILINE)
+        return match[1] if match else ""
+
+
+Answer = str | Call | Sequence[Call] | Raw
+Script = Callable[[Prompt], Answer]
+
+
+def in_turn(*answers: Answer) -> Script:
+    """A script that gives these answers in each conversation, and then the last one again."""
+    return lambda prompt: answers[min(prompt.turn, len(answers) - 1)]
+
+
+class ModelServer(ThreadingHTTPServer):
+    daemon_threads = True
+    request_queue_size = 512
+
+    def __init__(self, script: Script, port: int = 0, *, keeps_prompts: bool = True) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.script, self.keeps_prompts = script, keeps_prompts
+        self.prompts: list[Prompt] = []
+        #: Input and output tokens of each answered call, by the server's own count.
+        self.billed: list[tuple[int, int]] = []
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}/v1"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def reply_to(self, prompt: Prompt, size: int) -> Raw:
+        if self.keeps_prompts:
+            self.prompts.append(prompt)
+        answer = self.script(prompt)
+        if isinstance(answer, Raw):
+            return answer
+        message = _message(answer)
+        asked = size // 4
+        answered = min(len(json.dumps(message)) // 4, prompt.body.get("max_tokens") or 10**6)
+        self.billed.append((asked, answered))
+        choice = {
+            "index": 0,
+            "message": message,
+            "finish_reason": "stop" if message["content"] else "tool_calls",
+        }
+        usage = {"prompt_tokens": asked, "completion_tokens": answered, "total_tokens": asked + answered}
+        reply = {"id": uuid4().hex, "object": "chat.completion", "created": 0, "model": prompt.body["model"]}
+        return Raw(200, reply | {"choices": [choice], "usage": usage})
+
+
+def _message(answer: str | Call | Sequence[Call]) -> dict[str, Any]:
+    if isinstance(answer, str):
+        return {"role": "assistant", "content": answer}
+    calls = [
+        {
+            "id": f"call_{uuid4().hex[:12]}",
+            "type": "function",
+            "function": {
+                "name": each.name,
+                "arguments": each.arguments
+                if isinstance(each.arguments, str)
+                else json.dumps(each.arguments),
+            },
+        }
+        for each in ([answer] if isinstance(answer, Call) else answer)
+    ]
+    return {"role": "assistant", "content": None, "tool_calls": calls}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ModelServer
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        request = self.rfile.read(int(self.headers["Content-Length"]))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        reply = self.server.reply_to(Prompt(json.loads(request), headers), len(request))
+        if not reply.status:
+            self.close_connection = True
+            return
+        body = json.dumps(reply.body).encode()
+        self.send_response(reply.status)
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(body),
+            **reply.headers,
+        }.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def handle(self) -> None:
+        # A caller that has timed out or been killed is gone by the time of the answer.
+        with suppress(ConnectionError):
+            super().handle()
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        pass

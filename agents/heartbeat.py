@@ -1,0 +1,106 @@
+"""The one way in which work starts: pick, check out, run, and again for as long as there is work."""
+
+import logging
+from uuid import UUID, uuid4
+
+from django.utils import timezone
+
+from agents.models import Agent, Run
+from agents.runs import worker
+from agents.runs.endings import actor_of
+from agents.runs.interruptions import Interruption, RunOver
+from agents.runs.live import LiveRun
+from agents.runs.picking import Picker
+from agents.runs.recovery import recover
+from agents.runtimes import carry_out
+from company.actor import Actor
+from company.db import store, writing
+from company.models import Member
+from tasks import limits
+from tasks.actions.checkout import claim
+from tasks.actions.handover import hand_to_person
+from tasks.models import Wait
+from tasks.queries import open_items
+
+log = logging.getLogger(__name__)
+
+
+def heartbeat(agent_id: UUID | str) -> None:
+    due = Member.objects.filter(pk=agent_id, wake_at__lte=timezone.now())
+    for company_id in due.values_list("company", flat=True):
+        with worker.thread_for(company_id) as granted:
+            while granted and not worker.stopping.is_set() and (run := start_run(company_id, agent_id)):
+                conduct(run)
+
+
+def start_run(company_id: UUID, agent_id: UUID | str) -> Run | None:
+    """Lease the agent's next run, new or parked. With nothing to do, put the agent to sleep."""
+    with writing(company_id):
+        agent = Agent.objects.select_related("member__company").get(pk=agent_id)
+        member = agent.member
+        open_runs = list(agent.runs.filter(finished_at=None))
+        if member.paused or member.company.paused or any(run.lease_token for run in open_runs):
+            return None
+        if not member.is_active or agent.adapter == Agent.Adapter.EXTERNAL:
+            store(member, wake_at=None)
+            return None
+        picker = Picker(agent, sorted(open_runs, key=lambda run: run.created_at))
+        while (run := picker.pick()) and _has_had_enough_tries(run):
+            reason = f"Agents have started on this {limits.ATTEMPTS} times without ending it."
+            hand_to_person(Actor.system(company_id), run.issue, reason)
+        if run is None:
+            _sleep(member, picker)
+        else:
+            _lease(agent, run)
+        return run
+
+
+def conduct(run: Run) -> None:
+    """Carry a leased run until it ends or is parked."""
+    live, token = LiveRun(run), run.lease_token
+    try:
+        with worker.carrying(run):
+            try:
+                carry_out(live)
+            except Interruption:
+                with live.writing():
+                    raise
+    except RunOver:
+        pass
+    except Exception as error:
+        log.exception("The run of %s on %s broke off", run.agent, run.issue)
+        recover(run, token, f"It broke off with {type(error).__name__}.")
+
+
+def _has_had_enough_tries(run: Run) -> bool:
+    return run._state.adding and run.kind == Run.Kind.WORK and run.issue.attempts >= limits.ATTEMPTS
+
+
+def _sleep(member: Member, picker: Picker) -> None:
+    now, budget = timezone.now(), picker.saved_budget
+    returns = [run.resume_at for run in picker.parked if run.resume_at and run.resume_at > now]
+    standstill = (
+        f"is holding back, because {budget} is {'used up' if budget.is_used_up else 'low'}" if budget else ""
+    )
+    store(member, wake_at=min(returns, default=None), standstill=standstill)
+
+
+def _lease(agent: Agent, run: Run) -> None:
+    resuming = not run._state.adding
+    run.agent, run.company_id = agent, agent.company_id
+    lease = {"lease_token": uuid4(), "lease_expires_at": timezone.now() + worker.lease()}
+    if resuming:
+        store(run, **lease, status=Run.Status.RUNNING, parked_for=Wait.NOTHING, resume_at=None, approval=None)
+    else:
+        news = (
+            open_items(agent.pk).filter(issue=run.issue).order_by("-id").values_list("reason", "created_at")
+        )
+        run.wake_reason, run.woken_at = news.first() or ("", None)
+        run.role_version = agent.member.role.version if agent.member.role else 0
+        run.agent_version = agent.version
+        vars(run).update(lease)
+        run.save(force_insert=True)
+    if run.kind == Run.Kind.WORK:
+        claim(actor_of(run), run.issue, agent.member, worker.lease(), resuming=resuming)
+    if agent.member.standstill:
+        store(agent.member, standstill="")

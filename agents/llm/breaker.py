@@ -1,0 +1,46 @@
+"""A model's health, shared by all workers through its row. These run under the company's lock."""
+
+from datetime import timedelta
+from uuid import uuid4
+
+from django.utils import timezone
+
+from agents.llm.errors import CallError, Trouble
+from agents.models import ModelProfile
+from company.db import store
+from tasks.actions.inbox import alert
+
+FAILURES_TO_OPEN = 5
+OPEN_FOR = timedelta(seconds=30)
+
+
+class Unavailable(CallError):
+    """The model is known to be down, so no call was made."""
+
+
+def admit(profile: ModelProfile) -> None:
+    """Let a call through a closed breaker, or as the one probe of an open one."""
+    if profile.incident:
+        raise Unavailable(Trouble.INCIDENT, profile.incident)
+    if profile.open_until:
+        if profile.open_until > timezone.now():
+            raise Unavailable(Trouble.PASSING, f"{profile} has failed {profile.failures} times in a row.")
+        store(profile, open_until=timezone.now() + OPEN_FOR)
+
+
+def note_success(profile: ModelProfile) -> None:
+    ModelProfile.objects.filter(pk=profile.pk, failures__gt=0).update(failures=0, open_until=None)
+
+
+def note_failure(profile: ModelProfile, trouble: Trouble, message: str) -> None:
+    profile.refresh_from_db(fields=["failures", "incident", "open_until"])
+    if trouble == Trouble.INCIDENT and not profile.incident:
+        store(profile, incident=message)
+        text = f"The model {profile} cannot be used until a person mends it. {message}"
+        alert(profile.company_id, text, key=f"incident:{uuid4()}")
+    elif trouble == Trouble.PASSING:
+        opens = profile.failures + 1 >= FAILURES_TO_OPEN
+        store(profile, failures=profile.failures + 1, open_until=timezone.now() + OPEN_FOR if opens else None)
+        if profile.failures == FAILURES_TO_OPEN:
+            text = f"The model {profile} keeps failing, so calls wait until it recovers. {message}"
+            alert(profile.company_id, text, key=f"breaker:{profile.id}:{timezone.now():%Y%m%d%H}")

@@ -1,0 +1,94 @@
+"""One call to a model through LiteLLM, with no retries of its own."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+from uuid import uuid4
+
+from agents.llm.errors import CallError, Trouble, classify
+from agents.models import ModelProfile
+from company.network import is_public
+from company.vault import reveal
+
+Message = dict[str, Any]
+
+# Providers need these back on later calls, to carry their reasoning across tool calls.
+_KEPT_FIELDS = ("tool_calls", "thinking_blocks", "reasoning_content", "provider_specific_fields")
+_CACHE_POINTS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    #: The rest of the assistant's message.
+    data: dict[str, Any]
+    input_tokens: int
+    output_tokens: int
+    #: It ran into the limit on output tokens.
+    cut_off: bool
+    raw: Any
+
+
+@cache
+def load_litellm() -> Any:
+    """Takes seconds and over 200 MB, so only a process that calls models does it."""
+    # Without these, importing it calls GitHub and reads any .env file that it finds.
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+    os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
+    os.environ["LITELLM_MODE"] = "PRODUCTION"
+    import litellm
+
+    litellm.disable_hf_tokenizer_download = True
+    litellm.suppress_debug_info = True
+    litellm.drop_params = True
+    return litellm
+
+
+def connection_of(profile: ModelProfile) -> dict[str, Any]:
+    """How to reach the model. Reads the database, which `complete` must not."""
+    key = reveal(profile.key) if profile.key else ""
+    if profile.key and not key:
+        raise CallError(Trouble.INCIDENT, f"The environment variable {profile.key.env_var} is not set.")
+    options: dict[str, Any] = {"model": profile.model, "timeout": profile.timeout_seconds}
+    if profile.api_base:
+        # Given no key, LiteLLM would send the provider's key from the environment to this address.
+        options |= {"api_base": profile.api_base, "api_key": key or "none"}
+    elif key:
+        options["api_key"] = key
+    if "claude" in profile.model:
+        options["cache_control_injection_points"] = [dict(point) for point in _CACHE_POINTS]
+    return options
+
+
+def complete(profile: ModelProfile, messages: list[Message], tools: list[Message], **options: Any) -> Reply:
+    if profile.api_base and not profile.uses_host and not is_public(profile.api_base):
+        raise CallError(Trouble.PASSING, "Its address does not lead to a public server.")
+    try:
+        response = load_litellm().completion(
+            messages=[dict(message) for message in messages], tools=tools or None, max_retries=0, **options
+        )
+        choice = response.choices[0]
+    except Exception as error:
+        raise classify(error) from error
+    message = choice.message.model_dump(exclude_none=True)
+    data = {name: message[name] for name in _KEPT_FIELDS if message.get(name)}
+    _name_calls(data.get("tool_calls", []))
+    usage = getattr(response, "usage", None)
+    asked, answered, total = (
+        getattr(usage, f"{part}_tokens", 0) or 0 for part in ("prompt", "completion", "total")
+    )
+    # Some servers count a model's thinking in the total only.
+    answered = max(answered, total - asked)
+    return Reply(
+        message.get("content") or "", data, asked, answered, choice.finish_reason == "length", response
+    )
+
+
+def _name_calls(calls: list[Message]) -> None:
+    """Some servers send calls with no id, or with one id for all."""
+    seen = {""}
+    for call in calls:
+        if call.get("id", "") in seen:
+            call["id"] = uuid4().hex[:9]
+        seen.add(call["id"])

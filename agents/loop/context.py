@@ -1,0 +1,97 @@
+"""Keeps what the model reads within its window: the briefing, news, and compaction."""
+
+import orjson
+
+from agents.briefing.compose import FULL_TOKENS, compose
+from agents.briefing.news import ITEMS_PER_STEP, mark_shown, news_text, unseen_by
+from agents.briefing.sizes import BYTES_PER_TOKEN, clip
+from agents.briefing.summary import extend_summary
+from agents.llm.terms import DEFAULT_WINDOW, window_of
+from agents.loop.transcript import Transcript, message_of
+from agents.models import Step
+from agents.runs.live import LiveRun, fenced_actor
+from agents.tools.base import Context, Tool
+from company.text import shorten
+from tasks.models import InboxItem
+
+#: Past this a run is compacted, whatever the model's window: every step pays for all of it.
+LONGEST_CONVERSATION = 64_000
+LONGEST_RESULT = 4000
+
+
+def context_of(live: LiveRun) -> Context:
+    return Context(fenced_actor(live.run), live.issue, live, tainted=live.run.tainted)
+
+
+def room_for(live: LiveRun, transcript: Transcript) -> int:
+    """Tokens that the conversation may take. An overflow lowers it for the rest of the run."""
+    if transcript.briefing:
+        return transcript.briefing.data["room"]
+    window = window_of(live.agent.model) if live.agent.model else DEFAULT_WINDOW
+    return min(window * 3 // 4, LONGEST_CONVERSATION)
+
+
+def room_for_result(live: LiveRun, transcript: Transcript) -> int:
+    return min(room_for(live, transcript) // 6, LONGEST_RESULT)
+
+
+def brief(live: LiveRun, transcript: Transcript, tools: dict[str, Tool], room: int) -> None:
+    """Start the conversation, or compact it to a fresh briefing, a digest of old steps and the latest few."""
+    context, tokens = context_of(live), min(room * 2 // 5, FULL_TOKENS)
+    with live.next_step():
+        mark_shown(live.run)
+        if transcript.briefing:
+            live.issue.refresh_from_db()
+    extend_summary(live, context, tokens)
+    briefing = compose(context, tokens)
+    keep_from = _first_kept(transcript, room // 5) or live.run.step_count + 1
+    digest = _digest([step for step in transcript.spoken if step.number < keep_from], room // 15)
+    data = {
+        "system": live.scrub(briefing.system),
+        "tools": [tool.schema for tool in tools.values()],
+        "keep_from": keep_from,
+        "room": room,
+    }
+    with live.writing():
+        text = "\n\n".join(filter(None, [briefing.user, digest]))
+        transcript.add(
+            live.add_step(Step.Kind.BRIEFING, text=text, data=data, totals={"tainted": context.tainted})
+        )
+
+
+def deliver_news(live: LiveRun, transcript: Transcript) -> None:
+    unseen = unseen_by(live.run).order_by("id")
+    if not unseen.exists():
+        return
+    context = context_of(live)
+    with live.next_step():
+        live.issue.refresh_from_db()
+        if items := list(unseen.select_related("sender", "comment__author")[:ITEMS_PER_STEP]):
+            text = news_text(context, items, room_for_result(live, transcript))
+            mark_shown(live.run, InboxItem.objects.filter(pk__in=[item.pk for item in items]))
+            transcript.add(
+                live.add_step(Step.Kind.MESSAGE, name="news", text=text, totals={"tainted": context.tainted})
+            )
+
+
+def _first_kept(transcript: Transcript, tokens: int) -> int | None:
+    """The earliest reply from which the rest fits. A result is never kept without its call."""
+    first = None
+    for step in reversed(transcript.spoken):
+        tokens -= len(orjson.dumps(message_of(step))) // BYTES_PER_TOKEN
+        if tokens < 0:
+            break
+        if step.kind == Step.Kind.MODEL:
+            first = step.number
+    return first
+
+
+def _digest(steps: list[Step], tokens: int) -> str:
+    lines = [
+        f"Step {step.number}: {step.name} {shorten(orjson.dumps(step.data['arguments']).decode(), 120)}"
+        f" → {shorten(' '.join(step.text.split()), 120)}"
+        for step in steps
+        if step.kind == Step.Kind.TOOL
+    ]
+    heading = "## What you have done so far in this run\nread_output has each step's result in full.\n"
+    return heading + clip("\n".join(lines), tokens) if lines else ""

@@ -1,0 +1,60 @@
+"""The built-in loop. The code owns the skeleton; the model decides within a step."""
+
+from typing import Any
+
+from agents.llm.calls import Request
+from agents.llm.client import Reply
+from agents.llm.errors import CallError, Trouble
+from agents.llm.ladder import ask
+from agents.loop.context import brief, context_of, deliver_news, room_for
+from agents.loop.limits import require_new_call, require_progress
+from agents.loop.tool_use import ToolUse
+from agents.loop.transcript import Transcript
+from agents.models import Step
+from agents.runs.interruptions import Failure
+from agents.runs.live import LiveRun
+from agents.tools.base import Tool
+from agents.tools.toolbox import tools_for
+
+USE_A_TOOL = "Nobody reads plain text. Call a tool: finish if you are done, or another to go on."
+CUT_OFF = "Your reply hit the length limit before it called a tool. Do less in one step."
+
+
+def work(live: LiveRun) -> None:
+    """Go on from the run's last step, until a tool ends it or an interruption leaves it."""
+    transcript = Transcript(live.run.steps.order_by("number") if live.run.step_count else [])
+    tools = tools_for(context_of(live))
+    while live.is_running:
+        if transcript.open_calls:
+            require_new_call(transcript, transcript.open_calls[0])
+            ToolUse(live, transcript, transcript.open_calls[0]).carry_out(tools)
+            continue
+        require_progress(live, transcript)
+        room = room_for(live, transcript)
+        if transcript.briefing is None or transcript.tokens > room:
+            brief(live, transcript, tools, room)
+        deliver_news(live, transcript)
+        think(live, transcript, tools)
+
+
+def think(live: LiveRun, transcript: Transcript, tools: dict[str, Tool], *, may_shrink: bool = True) -> None:
+    def keep(reply: Reply, fields: dict[str, Any]) -> None:
+        transcript.add(live.add_step(Step.Kind.MODEL, text=reply.text, data=live.scrub(reply.data), **fields))
+        if not transcript.open_calls:
+            reminder = CUT_OFF if reply.cut_off else USE_A_TOOL
+            transcript.add(live.add_step(Step.Kind.MESSAGE, name="reminder", text=reminder))
+
+    try:
+        ask(live, Request(transcript.messages, transcript.tools, transcript.size, keep))
+    except CallError as error:
+        if error.trouble == Trouble.BAD_TOOL_CALL:
+            with live.writing():
+                text = f"Error: your tool call was refused. {error}"
+                transcript.add(
+                    live.add_step(Step.Kind.MESSAGE, name="refused", state=Step.State.ERROR, text=text)
+                )
+        elif may_shrink:
+            brief(live, transcript, tools, transcript.tokens * 2 // 3)
+            think(live, transcript, tools, may_shrink=False)
+        else:
+            raise Failure(f"Even a shortened prompt does not fit the model's window. {error}") from None

@@ -1,0 +1,150 @@
+"""Carrying out one tool call, once."""
+
+import logging
+import time
+from dataclasses import replace
+from typing import Any
+
+from django.db import Error as DatabaseError
+from django.db import transaction
+
+from agents.briefing.sizes import clip
+from agents.loop.context import context_of, room_for_result
+from agents.loop.transcript import ToolCall, Transcript, parse_arguments
+from agents.models import Step
+from agents.runs.endings import succeed
+from agents.runs.interruptions import Interruption, LimitReached, Park, RunOver
+from agents.runs.live import LiveRun
+from agents.tools.base import Effect, Ending, Tool
+from agents.tools.toolbox import why_gated
+from company.db import release_connection
+from company.errors import BoundReached, Forbidden, Malformed, NotFound, Refusal
+from tasks.actions.approvals import approver_of, request_approval
+from tasks.models import Approval, Wait
+
+log = logging.getLogger(__name__)
+
+#: Of a result that is too long for the model, this many tokens are kept for `read_output`.
+STORED_TOKENS = 100_000
+OUTCOME_UNKNOWN = (
+    "The run was cut off during this call, so it may or may not have happened. Check before repeating."
+)
+
+
+class ToolUse:
+    def __init__(self, live: LiveRun, transcript: Transcript, call: ToolCall) -> None:
+        self.live, self.transcript, self.call = live, transcript, call
+        self.context = context_of(live)
+        self.arguments: dict[str, Any] | None = live.scrub(parse_arguments(call.arguments))
+        self.started = time.monotonic()
+        self.intent: Step | None = None
+
+    def carry_out(self, tools: dict[str, Tool]) -> None:
+        try:
+            tool, values = self._understand(tools)
+            if tool.effect == Effect.BOARD:
+                self._change_board(tool, values)
+            else:
+                self._reach_outside(tool, values)
+        except (RunOver, Interruption, DatabaseError):
+            raise
+        except BoundReached as bound:
+            raise LimitReached(bound.message) from None
+        except Refusal as refusal:
+            self._report_error(refusal.message)
+        except Exception as error:
+            log.exception("The tool %s broke", self.call.name)
+            self._report_error(f"{self.call.name} broke with {type(error).__name__}.")
+
+    def _understand(self, tools: dict[str, Tool]) -> tuple[Tool, dict[str, Any]]:
+        if self.call.name not in tools:
+            raise NotFound(
+                f"You have no tool called “{self.call.name[:80]}” here. Yours: {', '.join(tools)}."
+            )
+        if self.arguments is None:
+            raise Malformed("The arguments are not a JSON object. If they were cut off, send less at once.")
+        return tools[self.call.name], tools[self.call.name].parse(self.arguments)
+
+    def _change_board(self, tool: Tool, values: dict[str, Any]) -> None:
+        if tool.prepare:
+            self._begin(tool)
+            tool.prepare(self.context)
+        with self.live.next_step():
+            self._pass_gate(tool)
+            # The lease has just been checked, and holds until this transaction ends.
+            self.context = replace(self.context, actor=self.live.actor)
+            with transaction.atomic():
+                result = tool.function(self.context, **values)
+            self._store(result, Step.State.OK)
+            if isinstance(result, Ending) or (not self.context.is_reply and self.live.issue.holder is None):
+                succeed(self.live.run, tool.name)
+
+    def _reach_outside(self, tool: Tool, values: dict[str, Any]) -> None:
+        self._begin(tool)
+        result = tool.function(self.context, **values)
+        with self.live.writing():
+            self._store(result, Step.State.OK)
+
+    def _begin(self, tool: Tool) -> None:
+        with self.live.next_step():
+            self._pass_gate(tool)
+            self.live.set_doing(tool.doing)
+            if tool.effect == Effect.OUTSIDE and not tool.repeatable:
+                # If nothing replaces this, a resumed run shows it to the model.
+                self.intent = self.live.add_step(
+                    Step.Kind.TOOL,
+                    name=tool.name,
+                    state=Step.State.STARTED,
+                    text=OUTCOME_UNKNOWN,
+                    data=self._data(),
+                )
+        release_connection()
+
+    def _pass_gate(self, tool: Tool) -> None:
+        """Park until a person has seen these very arguments, if the call needs that."""
+        live = self.live
+        approval = Approval.objects.filter(key=self.call.key).first() if live.may_await_approval else None
+        if approval is None and (why := why_gated(tool, self.context, live.agent)):
+            approval = request_approval(
+                live.actor,
+                issue=live.issue,
+                title=f"{live.member} wants to use {tool.name} on {live.issue}",
+                payload={"tool": tool.name, "arguments": self.arguments, "why": why},
+                key=self.call.key,
+                owners_only=tool.for_owners,
+            )
+        if approval and approval.status == Approval.Status.PENDING:
+            raise Park(
+                f"It needs approval to use {tool.name}.", None, Wait.APPROVAL, approver_of(approval), approval
+            )
+        if approval and approval.status == Approval.Status.REJECTED:
+            raise Forbidden(f"This call was rejected, and did not run. {approval.note}".strip())
+        self.context.approval = approval
+
+    def _report_error(self, message: str) -> None:
+        with self.live.writing():
+            self._store(f"Error: {message}", Step.State.ERROR)
+
+    def _store(self, result: str, state: Step.State) -> None:
+        live, approval = self.live, self.context.approval
+        if approval and approval.note:
+            result += f"\n{approval.decided_by} approved this call and wrote: {approval.note}"
+        if self.intent:
+            self.intent.delete()
+            live.run.step_count -= 1
+        whole = live.scrub(result) or "(nothing)"
+        more = f"read_output with step={live.run.step_count + 1} has the rest."
+        text = clip(whole, room_for_result(live, self.transcript), more)
+        step = live.add_step(
+            Step.Kind.TOOL,
+            name=self.call.name[:200],
+            state=state,
+            text=text,
+            data=self._data() | ({} if text == whole else {"whole": clip(whole, STORED_TOKENS)}),
+            seconds=time.monotonic() - self.started,
+            totals={"tainted": self.context.tainted, "crashes": 0},
+        )
+        self.transcript.add(step)
+
+    def _data(self) -> dict[str, Any]:
+        return {"call_id": self.call.id, "arguments": self.arguments}

@@ -1,0 +1,118 @@
+"""A run's conversation, rebuilt from its steps."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from agents.briefing.sizes import BYTES_PER_TOKEN
+from agents.models import Step
+
+Message = dict[str, Any]
+_SPOKEN = (Step.Kind.MODEL, Step.Kind.TOOL, Step.Kind.MESSAGE)
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    #: JSON, if the model did well.
+    arguments: str
+    #: The same on every try, because it comes from the run and the step.
+    key: str
+
+
+class Transcript:
+    def __init__(self, steps: Iterable[Step]) -> None:
+        self.briefing: Step | None = None
+        #: The steps that are part of the conversation, also those that a compaction has dropped from it.
+        self.spoken: list[Step] = []
+        self.messages: list[Message] = []
+        self.size = 0
+        #: Calls of the latest reply that have no step yet.
+        self.open_calls: list[ToolCall] = []
+        for step in steps:
+            self.add(step)
+
+    @property
+    def tools(self) -> list[Message]:
+        return self.briefing.data["tools"] if self.briefing else []
+
+    @property
+    def tokens(self) -> int:
+        return self.size // BYTES_PER_TOKEN
+
+    def add(self, step: Step) -> None:
+        if step.kind == Step.Kind.BRIEFING:
+            self._start_from(step)
+        elif step.kind in _SPOKEN:
+            self.spoken.append(step)
+            self._say(message_of(step))
+            if step.kind == Step.Kind.MODEL:
+                self.open_calls = _calls_of(step)
+            elif step.kind == Step.Kind.TOOL:
+                del self.open_calls[0]
+
+    def _start_from(self, briefing: Step) -> None:
+        self.briefing, self.messages = briefing, []
+        self.size = len(orjson.dumps(self.tools))
+        self._say({"role": "system", "content": briefing.data["system"]})
+        self._say({"role": "user", "content": briefing.text})
+        for step in self.spoken:
+            if step.number >= briefing.data["keep_from"]:
+                self._say(message_of(step))
+
+    def _say(self, message: Message) -> None:
+        self.messages.append(message)
+        self.size += len(orjson.dumps(message))
+
+
+def prompt_of(step: Step) -> dict[str, Any]:
+    """Exactly what was sent to get this model step. Empty once the run's contents have been deleted."""
+    if step.kind == Step.Kind.SUMMARY:
+        return {"messages": step.data.get("messages", []), "tools": []}
+    earlier = list(Step.objects.filter(run=step.run_id, number__lt=step.number).order_by("number"))
+    if any(each.kind == Step.Kind.BRIEFING and not each.data for each in earlier):
+        return {"messages": [], "tools": []}
+    transcript = Transcript(earlier)
+    return {"messages": transcript.messages, "tools": transcript.tools}
+
+
+def message_of(step: Step) -> Message:
+    if step.kind == Step.Kind.TOOL:
+        return {"role": "tool", "tool_call_id": step.data["call_id"], "name": step.name, "content": step.text}
+    if step.kind == Step.Kind.MESSAGE:
+        return {"role": "user", "content": step.text}
+    # Providers refuse a history that holds an empty message, or arguments that are not a JSON object.
+    message = {"role": "assistant", "content": step.text or None, **step.data}
+    if calls := step.data.get("tool_calls"):
+        return message | {"tool_calls": [_well_formed(call) for call in calls]}
+    return message | {"content": step.text or "(nothing)"}
+
+
+def parse_arguments(text: str) -> dict[str, Any] | None:
+    try:
+        arguments = orjson.loads(text or "{}")
+    except orjson.JSONDecodeError:
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def _well_formed(call: Message) -> Message:
+    arguments = call["function"].get("arguments", "")
+    if arguments and parse_arguments(arguments) is not None:
+        return call
+    return call | {"function": call["function"] | {"arguments": "{}"}}
+
+
+def _calls_of(step: Step) -> list[ToolCall]:
+    return [
+        ToolCall(
+            id=call["id"],
+            name=call["function"].get("name", ""),
+            arguments=call["function"].get("arguments", ""),
+            key=f"{step.run_id}:{step.number}:{place}",
+        )
+        for place, call in enumerate(step.data.get("tool_calls", []))
+    ]

@@ -1,0 +1,35 @@
+from django.db import models
+
+from agents.models.profile import ModelProfile
+from company.models import Company, Member
+from company.money import DOLLAR
+
+
+class Agent(models.Model):
+    """How an agent works. Who it is, it has in common with people, in its Member, whose id it shares."""
+
+    class Adapter(models.TextChoices):
+        LLM = "llm", "Built-in loop"
+        PROCESS = "process", "Program"
+        HTTP = "http", "Web service"
+        EXTERNAL = "external", "Polls by itself"
+
+    member = models.OneToOneField(Member, models.CASCADE, primary_key=True, related_name="+")
+    company = models.ForeignKey(Company, models.CASCADE, related_name="+")
+    title = models.CharField(max_length=200, blank=True)
+    instructions = models.TextField(blank=True, help_text="Added to those of its role.")
+    version = models.PositiveIntegerField(default=0, editable=False)
+    gated_tools = models.JSONField(default=list, blank=True, help_text="A person approves each use of these.")
+    adapter = models.CharField(max_length=10, choices=Adapter, default=Adapter.LLM)
+    adapter_config = models.JSONField(default=dict, blank=True)
+    model = models.ForeignKey(ModelProfile, models.RESTRICT, null=True, blank=True, related_name="agents")
+    heartbeat_seconds = models.PositiveIntegerField(
+        default=300, help_text="A heartbeat with no work is free."
+    )
+    next_heartbeat_at = models.DateTimeField(db_index=True, editable=False)
+    run_cap = models.BigIntegerField(default=20 * DOLLAR, help_text="The most that one run may cost.")
+    max_model_calls = models.PositiveIntegerField(default=150, help_text="In one run.")
+    max_run_seconds = models.PositiveIntegerField(default=3600, help_text="Time spent parked does not count.")
+
+    def __str__(self) -> str:
+        return self.member.name

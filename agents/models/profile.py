@@ -1,0 +1,36 @@
+from django.db import models
+
+from company.models import Company, Row, Secret
+from company.text import NAME_LENGTH
+
+
+class ModelProfile(Row):
+    """A model that agents can use: how to reach it, what it costs, and whether it is well."""
+
+    company = models.ForeignKey(Company, models.CASCADE, related_name="model_profiles")
+    name = models.CharField(max_length=NAME_LENGTH)
+    model = models.CharField(max_length=200, help_text="A LiteLLM name, such as anthropic/claude-sonnet-4-5.")
+    api_base = models.TextField("API address", blank=True, help_text="Only for a local or custom server.")
+    key = models.ForeignKey(Secret, models.RESTRICT, null=True, blank=True, related_name="+")
+    #: The instance's owner set its address, so it may use the host's credentials and private network.
+    uses_host = models.BooleanField(default=False, editable=False)
+    input_price = models.BigIntegerField(null=True, blank=True, help_text="Per million tokens.")
+    output_price = models.BigIntegerField(null=True, blank=True, help_text="Per million tokens.")
+    max_output_tokens = models.PositiveIntegerField(default=8192)
+    context_window = models.PositiveIntegerField(
+        null=True, blank=True, help_text="If LiteLLM does not know it."
+    )
+    timeout_seconds = models.PositiveIntegerField(default=300)
+    fallback = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+
+    # The circuit breaker
+    failures = models.PositiveIntegerField(default=0, editable=False)
+    open_until = models.DateTimeField(null=True, editable=False)
+    #: A fault that only a person can mend, such as a bad key. No call is made while it stands.
+    incident = models.TextField(blank=True, editable=False)
+
+    class Meta:
+        verbose_name = "model"
+
+    def __str__(self) -> str:
+        return self.name

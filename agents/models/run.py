@@ -1,0 +1,138 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.models.agent import Agent
+from company.models import Company, Row
+from tasks.models import Approval, Issue, Reason, Wait
+
+
+class Run(Row):
+    """One stretch of an agent's work on an issue."""
+
+    class Kind(models.TextChoices):
+        WORK = "work"
+        #: Holds no checkout: it answers, reviews or unblocks.
+        REPLY = "reply"
+
+    class Status(models.TextChoices):
+        RUNNING = "running"
+        #: Holds no thread and no lease, and will go on from its last step.
+        PARKED = "parked"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    company = models.ForeignKey(Company, models.CASCADE, related_name="+", db_index=False)
+    agent = models.ForeignKey(Agent, models.RESTRICT, related_name="runs", db_index=False)
+    issue = models.ForeignKey(Issue, models.CASCADE, related_name="+", db_index=False)
+    kind = models.CharField(max_length=8, choices=Kind)
+    #: Empty when a heartbeat found the work.
+    wake_reason = models.CharField(max_length=20, choices=Reason, blank=True)
+    woken_at = models.DateTimeField(null=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
+    #: The tool that ended it, or one of `limit`, `failure`, `stopped` and `overruled`.
+    outcome = models.CharField(max_length=80, blank=True)
+    #: Why it was parked or cut short, in words.
+    reason = models.TextField(blank=True)
+    finished_at = models.DateTimeField(null=True)
+
+    #: New each time a worker takes the run, so that an earlier worker cannot write.
+    lease_token = models.UUIDField(null=True)
+    lease_expires_at = models.DateTimeField(null=True)
+
+    parked_for = models.CharField(max_length=12, choices=Wait, blank=True)
+    resume_at = models.DateTimeField(null=True)
+    approval = models.ForeignKey(Approval, models.SET_NULL, null=True, related_name="+", db_index=False)
+    # Each counts since the last step that went well.
+    put_offs = models.PositiveIntegerField(default=0)
+    crashes = models.PositiveIntegerField(default=0)
+
+    #: It has read outside text that looks like planted instructions.
+    tainted = models.BooleanField(default=False)
+    model_name = models.CharField(max_length=200, blank=True)
+    role_version = models.PositiveIntegerField(default=0)
+    agent_version = models.PositiveIntegerField(default=0)
+
+    step_count = models.PositiveIntegerField(default=0)
+    model_calls = models.PositiveIntegerField(default=0)
+    fallback_calls = models.PositiveIntegerField(default=0)
+    seconds = models.FloatField(default=0)
+    input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    cost = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["agent"], condition=Q(status="running"), name="one_live_run"),
+            models.UniqueConstraint(
+                fields=["agent", "issue"], condition=Q(finished_at=None), name="one_open_run_per_issue"
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["company", "created_at"]),
+            models.Index(fields=["agent", "created_at"]),
+            models.Index(fields=["issue", "created_at"]),
+            models.Index(fields=["status", "company"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.agent} on {self.issue}"
+
+
+class Step(models.Model):
+    """One thing that happened in a run. It stores what it adds to the conversation, and no more."""
+
+    class Kind(models.TextChoices):
+        #: `text` is the first user message; `data` has `system`, `tools`, and `keep_from` after a compaction.
+        BRIEFING = "briefing"
+        #: `text` is the model's prose; `data` is the rest of its message, with `tool_calls`.
+        MODEL = "model"
+        #: `text` is the result as the model saw it; `data` has `call_id`, `arguments` and any `whole` result.
+        TOOL = "tool"
+        #: Something that the code told the model: news, or a reminder.
+        MESSAGE = "message"
+        #: A model call that summed up older comments; `data` has its `messages`.
+        SUMMARY = "summary"
+        #: For the trace only: a failed call, a pause, an outside agent's output.
+        NOTE = "note"
+
+    class State(models.TextChoices):
+        OK = "ok"
+        ERROR = "error"
+        #: An outside effect has begun, and its outcome is not known yet.
+        STARTED = "started"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
+    number = models.PositiveIntegerField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    state = models.CharField(max_length=8, choices=State, default=State.OK)
+    #: The tool or the model.
+    name = models.CharField(max_length=200, blank=True)
+    text = models.TextField(blank=True)
+    data = models.JSONField(default=dict)
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    cost = models.BigIntegerField(default=0)
+    seconds = models.FloatField(default=0)
+    #: When it ended.
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_step_per_place")]
+
+    def __str__(self) -> str:
+        return f"Step {self.number}"
+
+    @property
+    def decided_by(self) -> str:
+        return "model" if self.kind in (self.Kind.MODEL, self.Kind.TOOL) else "code"
+
+
+class CommentSummary(models.Model):
+    """Stands in for an issue's older comments in a briefing."""
+
+    issue = models.OneToOneField(Issue, models.CASCADE, primary_key=True, related_name="+")
+    text = models.TextField()
+    #: The number of the last comment that it covers.
+    through = models.PositiveIntegerField()

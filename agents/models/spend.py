@@ -1,0 +1,58 @@
+from django.db import models
+from django.db.models import Q
+
+from agents.models.agent import Agent
+from agents.models.run import Run
+from company.models import Company, Row
+from tasks.models import Issue, Project
+
+
+class Charge(Row):
+    """Money set aside for one call, and then what the call cost."""
+
+    class State(models.TextChoices):
+        RESERVED = "reserved"
+        SETTLED = "settled"
+        #: The call's outcome is unknown, so it is charged at its reservation.
+        ESTIMATE = "estimate"
+        #: An outside agent spent it by itself.
+        REPORTED = "reported"
+
+    company = models.ForeignKey(Company, models.CASCADE, related_name="+", db_index=False)
+    #: Empty for a call that the code makes for the company, such as routing.
+    agent = models.ForeignKey(Agent, models.RESTRICT, null=True, related_name="+", db_index=False)
+    issue = models.ForeignKey(Issue, models.RESTRICT, null=True, related_name="+", db_index=False)
+    run = models.ForeignKey(Run, models.RESTRICT, null=True, related_name="charges")
+    model_name = models.CharField(max_length=200)
+    state = models.CharField(max_length=10, choices=State, default=State.RESERVED)
+    budget_ids = models.JSONField(default=list)
+    reserved = models.BigIntegerField(default=0)
+    #: After this the call cannot still be under way.
+    expires_at = models.DateTimeField(null=True)
+    amount = models.BigIntegerField(default=0)
+    input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["company", "created_at"]),
+            models.Index(
+                fields=["expires_at"], condition=Q(expires_at__isnull=False), name="open_reservations"
+            ),
+        ]
+
+
+class DailySpend(models.Model):
+    """Charges summed by day, so that charts need not read them all."""
+
+    company = models.ForeignKey(Company, models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField()
+    agent = models.ForeignKey(Agent, models.RESTRICT, null=True, related_name="+", db_index=False)
+    project = models.ForeignKey(Project, models.RESTRICT, null=True, related_name="+", db_index=False)
+    model_name = models.CharField(max_length=200)
+    amount = models.BigIntegerField(default=0)
+    #: The part of `amount` that is estimated.
+    estimated = models.BigIntegerField(default=0)
+
+    class Meta:
+        indexes = [models.Index(fields=["company", "day", "agent"])]

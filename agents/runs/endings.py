@@ -1,0 +1,128 @@
+"""How a run is parked or ended. These run under the company's lock."""
+
+from datetime import datetime
+
+from django.utils import timezone
+
+from agents.models import Run, Step
+from company.actor import Actor
+from company.db import store
+from company.models import ApiKey, Member
+from company.queries import answerable_person
+from tasks.actions.approvals import withdraw
+from tasks.actions.checkout import lapse, set_down
+from tasks.actions.handover import escalate, hand_to_person, pass_duty
+from tasks.actions.inbox import alert
+from tasks.models import Approval, Issue, Status, Wait
+from tasks.queries import open_items
+
+_NO_LEASE = {"lease_token": None, "lease_expires_at": None}
+
+
+def actor_of(run: Run) -> Actor:
+    return Actor(run.agent.member, holder=run.id, run_id=run.id, issue_id=run.issue_id)
+
+
+def park(
+    run: Run,
+    why: str,
+    *,
+    until: datetime | None,
+    waits_for: Wait = Wait.NOTHING,
+    waits_on: Member | None = None,
+    approval: Approval | None = None,
+) -> None:
+    """Let go of the thread and the lease, and keep the progress."""
+    if why != run.reason:
+        store(run, step_count=run.step_count + 1)
+        Step.objects.create(run=run, number=run.step_count, kind=Step.Kind.NOTE, name="parked", text=why)
+    store(
+        run,
+        **_NO_LEASE,
+        status=Run.Status.PARKED,
+        reason=why,
+        resume_at=until,
+        parked_for=waits_for,
+        approval=approval,
+    )
+    if own := Issue.objects.filter(pk=run.issue_id, holder=run.id).first():
+        set_down(own, waits_for, waits_on, why)
+    _let_go(run, "its run was interrupted")
+
+
+def succeed(run: Run, outcome: str) -> None:
+    """The run has ended through a tool, or an outside agent has returned."""
+    _end(run, Run.Status.SUCCEEDED, outcome)
+    _handle_shown_items(run)
+    member = run.agent.member
+    # A review or a block that the agent left unanswered would otherwise wait for ever.
+    if run.kind == Run.Kind.REPLY and not open_items(member).filter(issue=run.issue_id).exists():
+        run.issue.refresh_from_db()
+        if member.id in (run.issue.reviewer_id, run.issue.waits_on_id):
+            why = f"{member} looked at this and did not decide."
+            manager = Member.objects.get(reports=member)
+            pass_duty(Actor.system(run.company_id), run.issue, member, manager, why)
+
+
+def reach_limit(run: Run, why: str) -> None:
+    escalate(actor_of(run), issue=run.issue, reason=f"Pulseboard stopped this run: {why}")
+    _end(run, Run.Status.FAILED, "limit", why)
+    _handle_shown_items(run)
+
+
+def fail(run: Run, why: str) -> None:
+    """Nothing more can be tried, so a person gets the issue."""
+    system, person = Actor.system(run.company_id), answerable_person(run.agent.member)
+    if not _hand_over(system, run, person, why):
+        text = f"{run.agent} could not answer on {run.issue}: {why}"
+        alert(run.company_id, text, key=f"failed:{run.id}", issue=run.issue, people=[person])
+    _end(run, Run.Status.FAILED, "failure", why)
+
+
+def stop(actor: Actor, run: Run) -> None:
+    why = f"Stopped {run.agent}'s run."
+    _hand_over(actor, run, actor.member, why)
+    _end(run, Run.Status.CANCELLED, "stopped", f"{actor.member} stopped it.")
+
+
+def overrule(run: Run) -> None:
+    """Somebody else has moved the issue on. What the run was shown is news again."""
+    _end(run, Run.Status.CANCELLED, "overruled", f"{run.issue} was moved on by somebody else.")
+    open_items(run.agent_id).filter(issue=run.issue_id, shown_to=run.id).update(shown_to=None)
+
+
+def _hand_over(actor: Actor, run: Run, person: Member, why: str) -> bool:
+    issue = run.issue
+    issue.refresh_from_db()
+    if issue.last_holder == run.id and issue.status == Status.IN_PROGRESS:
+        hand_to_person(actor, issue, why, person)
+        return True
+    return pass_duty(actor, issue, run.agent.member, person, why)
+
+
+def _end(run: Run, status: Run.Status, outcome: str, reason: str = "") -> None:
+    approval = run.approval
+    store(
+        run,
+        **_NO_LEASE,
+        status=status,
+        outcome=outcome,
+        reason=reason,
+        finished_at=timezone.now(),
+        parked_for=Wait.NOTHING,
+        resume_at=None,
+    )
+    if approval:
+        withdraw(approval, "The run that asked has ended.")
+    _let_go(run, "its run ended without finishing")
+
+
+def _let_go(run: Run, how: str) -> None:
+    for issue in Issue.objects.filter(holder=run.id):
+        lapse(issue, how)
+    if run.agent.adapter == run.agent.Adapter.PROCESS:
+        ApiKey.objects.filter(run_id=run.id).update(revoked_at=timezone.now())
+
+
+def _handle_shown_items(run: Run) -> None:
+    open_items(run.agent_id).filter(issue=run.issue_id, shown_to=run.id).update(handled_at=timezone.now())

@@ -1,0 +1,127 @@
+"""A run while a worker carries it. Every write that the run makes passes through here."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.models import Run, Step
+from agents.runs.endings import actor_of
+from agents.runs.interruptions import Interruption, Overruled, Park, RunOver
+from agents.runs.worker import stopping
+from company.actor import Actor
+from company.db import release_connection, store, writing
+from company.text import storable
+from company.vault import redact
+
+
+def _leased(run_id: UUID) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id, lease_expires_at__gt=timezone.now())
+
+
+def fenced_actor(run: Run) -> Actor:
+    """The agent acting as this run from outside its transactions, for as long as the run keeps its lease."""
+    token = run.lease_token
+
+    def require_lease() -> None:
+        mine = _leased(run.id).filter(lease_token=token)
+        if not (mine.filter(issue__last_holder=run.id) if run.kind == Run.Kind.WORK else mine).exists():
+            raise RunOver
+
+    return replace(actor_of(run), fence=require_lease)
+
+
+class LiveRun:
+    def __init__(self, run: Run) -> None:
+        self.run, self.agent, self.issue = run, run.agent, run.issue
+        self.member, self.company = run.agent.member, run.agent.member.company
+        #: For use inside `writing` and `next_step`, which have checked the lease.
+        self.actor = actor_of(run)
+        #: Only a run that was parked before can have asked for an approval already.
+        self.may_await_approval = run.step_count > 0
+        self._token = run.lease_token
+
+    @property
+    def is_running(self) -> bool:
+        return self.run.status == Run.Status.RUNNING
+
+    @contextmanager
+    def writing(self, *, obeys_switch: bool = False) -> Iterator[None]:
+        """A transaction that opens only while the lease holds. An interruption takes effect inside it."""
+        with writing(self.company.id):
+            interruption = self._look(obeys_switch)
+            if interruption is None:
+                try:
+                    yield
+                except Interruption as raised:
+                    interruption = raised
+            if interruption:
+                interruption.apply(self.run)
+        if interruption:
+            raise RunOver
+
+    def next_step(self) -> AbstractContextManager[None]:
+        """As `writing`, for starting something new: the stop switch and a shutdown park the run here."""
+        return self.writing(obeys_switch=True)
+
+    def should_stop(self) -> bool:
+        """For slow work to poll: true once the run is paused, stopped or overruled."""
+        try:
+            return self._look(obeys_switch=True, obeys_shutdown=False) is not None
+        except RunOver:
+            return True
+        finally:
+            release_connection()
+
+    def _look(self, obeys_switch: bool, obeys_shutdown: bool = True) -> Interruption | None:
+        facts = _leased(self.run.id).filter(lease_token=self._token).values_list(*_WATCHED)
+        try:
+            last_holder, self.run.cost, *switches = facts.get()
+        except Run.DoesNotExist:
+            raise RunOver from None
+        company, member = self.company, self.member
+        company.paused, company.draft_mode, company.secrets_version, member.paused, member.draft_mode = (
+            switches
+        )
+        if self.run.kind == Run.Kind.WORK and last_holder != self.run.id:
+            return Overruled()
+        if obeys_switch and (company.paused or member.paused):
+            return Park("A person paused it.", until=timezone.now())
+        if obeys_switch and obeys_shutdown and stopping.is_set():
+            return Park("Its worker shut down.", until=timezone.now())
+        return None
+
+    def add_step(
+        self, kind: Step.Kind, *, text: str = "", totals: dict[str, Any] | None = None, **fields: Any
+    ) -> Step:
+        """Store the next step, and any of the run's `totals` with it. Call it inside `writing`."""
+        run = self.run
+        step = Step.objects.create(
+            run=run, number=run.step_count + 1, kind=kind, text=self.scrub(text), **fields
+        )
+        store(run, step_count=step.number, seconds=run.seconds + step.seconds, **totals or {})
+        return step
+
+    def scrub(self, value: Any) -> Any:
+        """Text, or JSON data, with no stored secret and no unstorable character in it."""
+        if isinstance(value, dict):
+            return {self.scrub(key): self.scrub(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.scrub(item) for item in value]
+        return redact(self.company, storable(value)) if isinstance(value, str) else value
+
+    def set_doing(self, words: str) -> None:
+        """Say on the board what the run is at. Call it inside `writing`."""
+        if self.run.kind == Run.Kind.WORK and self.issue.holder == self.run.id and words != self.issue.doing:
+            store(self.issue, doing=words)
+
+
+_WATCHED = (
+    *("issue__last_holder", "cost"),
+    *("company__paused", "company__draft_mode", "company__secrets_version"),
+    *("agent__member__paused", "agent__member__draft_mode"),
+)

@@ -1,0 +1,145 @@
+"""A tool is a typed function. Its signature gives its schema, and its docstring tells the model its use."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from agents.guardrails.outside import as_data, looks_planted
+from agents.models import Run
+from agents.runs.live import LiveRun
+from company.actor import Actor
+from company.errors import Malformed
+from tasks.models import Approval, Issue
+
+F = TypeVar("F", bound=Callable[..., str])
+
+
+class Effect(Enum):
+    READ = auto()
+    #: Commits together with its step, so it happens exactly once.
+    BOARD = auto()
+    #: Its intent is stored first. If a crash hides the outcome, it is not done again.
+    OUTSIDE = auto()
+
+
+class Ending(str):
+    """A tool's result that also ends the run."""
+
+
+@dataclass
+class Context:
+    """What a tool or a source of the briefing works with."""
+
+    actor: Actor
+    issue: Issue
+    #: None when the tool is called through MCP.
+    live: LiveRun | None = None
+    #: The approval under which this call runs, if it needed one.
+    approval: Approval | None = None
+    #: Outside text that was read here looks like planted instructions.
+    tainted: bool = False
+
+    @property
+    def is_reply(self) -> bool:
+        return self.live is not None and self.live.run.kind == Run.Kind.REPLY
+
+    def should_stop(self) -> bool:
+        return self.live is not None and self.live.should_stop()
+
+    def from_outside(self, source: str, text: str) -> str:
+        """Pass all text through here that nobody in the company wrote."""
+        self.tainted = self.tainted or looks_planted(text)
+        return as_data(source, text)
+
+
+def _always(context: Context) -> bool:
+    return True
+
+
+def while_working(context: Context) -> bool:
+    return not context.is_reply
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    function: Callable[..., str]
+    effect: Effect
+    #: Every agent has it, whatever its role.
+    core: bool = False
+    #: Whether it is of use in this run.
+    when: Callable[[Context], bool] = _always
+    #: Ends "Engineer is …" on the board.
+    doing: str = ""
+    #: An outside effect that is harmless to repeat after a crash.
+    repeatable: bool = False
+    #: Slow work, such as a check, to do before a board tool's transaction. It may refuse the call.
+    prepare: Callable[[Context], object] | None = None
+    #: Says why this call needs a person's approval, or nothing.
+    gate: Callable[[Context], str] | None = None
+    #: Only an owner can give that approval.
+    for_owners: bool = False
+
+    @cached_property
+    def description(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        return _lean(self._arguments.model_json_schema())
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": function}
+
+    def parse(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        # Models write null for an optional argument that they mean to leave out.
+        given = {name: value for name, value in arguments.items() if value is not None}
+        try:
+            return dict(self._arguments.model_validate(given))
+        except ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+            takes = ", ".join(self._arguments.model_fields) or "no arguments"
+            raise Malformed(f"Bad arguments. {faults}. {self.name} takes {takes}.") from None
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        _, *parameters = inspect.signature(self.function, eval_str=True).parameters.values()
+        fields: dict[str, Any] = {
+            each.name: (each.annotation, ... if each.default is each.empty else each.default)
+            for each in parameters
+        }
+        config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+        return create_model(self.name, __config__=config, **fields)
+
+
+REGISTRY: dict[str, Tool] = {}
+
+
+def tool(effect: Effect, **options: Any) -> Callable[[F], F]:
+    """Make a function in this package a tool. Its first parameter is the `Context`."""
+
+    def register(function: F) -> F:
+        REGISTRY[function.__name__] = Tool(function.__name__, function, effect, **options)
+        return function
+
+    return register
+
+
+def _lean(schema: dict[str, Any]) -> dict[str, Any]:
+    """Without what tells a model nothing, since every request pays for it."""
+    choices = [choice for choice in schema.get("anyOf", []) if choice != {"type": "null"}]
+    if len(choices) == 1:
+        schema = {key: value for key, value in schema.items() if key != "anyOf"} | choices[0]
+    lean = {
+        key: value for key, value in schema.items() if key not in ("title", "default", "additionalProperties")
+    }
+    if "properties" in lean:
+        lean["properties"] = {name: _lean(each) for name, each in lean["properties"].items()}
+    return lean

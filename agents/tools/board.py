@@ -1,0 +1,110 @@
+"""Tools that add to the board."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from agents.tools.base import Context, Effect, tool, while_working
+from company.errors import NotFound
+from company.queries import as_uuid, member_or_role_named
+from company.text import fold, storable
+from tasks.actions import comments, creating, editing, projects
+from tasks.models import Issue, Priority, Project, Status
+from tasks.queries import get_issue
+
+PriorityName = Annotated[
+    Literal["critical", "high", "medium", "low"], BeforeValidator(lambda name: str(name).strip().lower())
+]
+Identifiers = Annotated[
+    list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
+
+
+@tool(Effect.BOARD, core=True)
+def comment(context: Context, body: str) -> str:
+    """Comment on this issue. @Name wakes that member."""
+    comments.add_comment(context.actor, issue=context.issue, body=body)
+    return "Posted."
+
+
+@tool(Effect.BOARD, core=True, when=while_working, doing="planning")
+def create_issue(
+    context: Context,
+    title: str,
+    description: str,
+    assignee: str,
+    priority: PriorityName | None = None,
+    blocked_by: Identifiers | None = None,
+    project: str = "",
+    top_level: bool = False,
+) -> str:
+    """Create a sub-issue. assignee is a name or a role; blocked_by lists issue identifiers."""
+    issue = creating.create_issue(
+        context.actor,
+        title=title,
+        description=description,
+        assignee=member_or_role_named(context.actor, assignee, "assignee"),
+        priority=Priority[priority.upper()] if priority else _inherited_priority(context.issue),
+        parent=None if top_level else context.issue,
+        goal=context.issue.goal,
+        project=_project_named(context, project) if project else _only_project_of_plan(context),
+        blockers=[_blocker_named(context, name) for name in blocked_by or [] if name],
+    )
+    return f"Created {issue} for {issue.assignee or issue.assignee_role}."
+
+
+@tool(Effect.BOARD, when=while_working, doing="planning")
+def create_project(context: Context, name: str, description: str = "") -> str:
+    """Create a project: issues that share one repository. Name it in create_issue."""
+    if existing := [each for each in context.issue.goal.projects.all() if fold(each.name) == fold(name)]:
+        return f"The project {existing[0]} exists already."
+    project = projects.create_project(
+        context.actor, name=name, description=description, goal=context.issue.goal
+    )
+    return f"Created the project {project}."
+
+
+@tool(Effect.BOARD)
+def update_issue(
+    context: Context,
+    issue: str,
+    note: str,
+    priority: PriorityName | None = None,
+    assignee: str = "",
+    cancel: bool = False,
+) -> str:
+    """Reprioritise, reassign or cancel an issue of your team. note says why."""
+    changes: editing.IssueChanges = {"status": Status.CANCELLED} if cancel else {}
+    if priority:
+        changes["priority"] = Priority[priority.upper()]
+    if assignee:
+        changes["assignee"] = member_or_role_named(context.actor, assignee, "assignee")
+    changed = editing.update_issue(
+        context.actor, issue=get_issue(context.actor, issue), comment=note, **changes
+    )
+    return f"{changed} is {changed.status}, with {changed.get_priority_display().lower()} priority."
+
+
+def _inherited_priority(parent: Issue) -> Priority:
+    """The parts of critical work are critical, or a low budget would hold them back."""
+    return Priority.CRITICAL if parent.priority == Priority.CRITICAL else Priority.MEDIUM
+
+
+def _project_named(context: Context, name: str) -> Project:
+    known = list(context.actor.company.projects.order_by("-created_at"))
+    named = [project for project in known if fold(project.name) == fold(name) or project.id == as_uuid(name)]
+    if not named:
+        raise NotFound(f"There is no such project. Projects: {', '.join(map(str, known[:30])) or 'none'}.")
+    return next((project for project in named if project.goal_id == context.issue.goal_id), named[0])
+
+
+def _only_project_of_plan(context: Context) -> Project | None:
+    """A planner whose goal has one project means that one."""
+    candidates = context.issue.goal.projects.all()[:2] if context.issue.plans_goal else []
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _blocker_named(context: Context, name: str) -> Issue:
+    """A model that makes several issues in one turn knows their titles, but not yet their identifiers."""
+    sibling = context.issue.children.filter(title=storable(name).strip()).order_by("-number").first()
+    return sibling or get_issue(context.actor, name, "blocked_by")

@@ -1,0 +1,49 @@
+"""Tools that fetch what a briefing or a result left out."""
+
+from agents.briefing.wording import comment_text, issue_text, result_text
+from agents.models import Step
+from agents.tools.base import Context, Effect, tool
+from company.errors import NotFound
+from company.queries import colleagues
+from tasks.queries import get_issue
+
+PAGE = 8000
+COMMENTS_PER_PAGE = 20
+
+
+def page_of(text: str, offset: int) -> str:
+    start = max(offset, 0)
+    more = f"\n[{len(text):,} characters in all. Go on with offset={start + PAGE}.]"
+    return text[start : start + PAGE] + (more if len(text) > start + PAGE else "")
+
+
+@tool(Effect.READ, core=True, doing="reading")
+def read_issue(context: Context, issue: str = "", from_comment: int = 0) -> str:
+    """Read an issue in full, or its comments from a given number on."""
+    found = get_issue(context.actor, issue or context.issue.id)
+    first = min(from_comment, found.comment_count) or found.comment_count - COMMENTS_PER_PAGE + 1
+    comments = found.comments.filter(number__gte=first).select_related("author").order_by("number")
+    parts = [] if from_comment else [issue_text(context, found), *map(result_text, found.children.all()[:50])]
+    parts += [comment_text(context, found, comment) for comment in comments[:COMMENTS_PER_PAGE]]
+    return "\n\n".join([*parts, f"[{found} has {found.comment_count} comments.]"])
+
+
+@tool(Effect.READ, core=True, when=lambda context: context.live is not None, doing="reading")
+def read_output(context: Context, step: int, offset: int = 0) -> str:
+    """Read more of a result that was cut."""
+    found = Step.objects.filter(run=context.actor.run_id, kind=Step.Kind.TOOL, number=step).first()
+    if found is None:
+        raise NotFound(f"Step {step} of this run is not a tool's result.")
+    return page_of(found.data.get("whole", found.text), offset)
+
+
+@tool(Effect.READ)
+def list_team(context: Context) -> str:
+    """List every member, with their role and manager."""
+    members = colleagues(context.actor.company_id).select_related("role", "manager").order_by("created_at")
+    return "\n".join(
+        f"{member}: {member.role}, reports to {member.manager}{', paused' * member.paused}"
+        if member.is_agent
+        else f"{member}: a person"
+        for member in members
+    )

@@ -1,0 +1,32 @@
+import pytest
+
+from agents.demo.model_server import ModelServer, call
+from company.models import User
+from tasks.actions.goals import found_company
+from tests.support.cast import Cast
+
+
+@pytest.fixture(scope="session")
+def _model_server():
+    with ModelServer(script=None) as server:
+        yield server
+
+
+@pytest.fixture
+def model(_model_server):
+    """The scripted model. Until a test sets `model.script`, it finishes whatever it is given."""
+    _model_server.script = lambda prompt: call("finish", summary="Done.")
+    _model_server.prompts.clear()
+    _model_server.billed.clear()
+    return _model_server
+
+
+@pytest.fixture
+def acme(db, model):
+    return Cast.found(model.url)
+
+
+@pytest.fixture
+def outsider(db):
+    """The owner of another company, who does not own the instance."""
+    return found_company(User.objects.create(username="olga", first_name="Olga"), name="Other")

@@ -1,0 +1,17 @@
+"""The real settings, in a home of their own. DATABASE_URL and REDIS_URL apply as they do for users."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["PULSEBOARD_HOME"] = tempfile.mkdtemp(prefix="pulseboard-test-")
+atexit.register(shutil.rmtree, os.environ["PULSEBOARD_HOME"], ignore_errors=True)
+
+from company.settings import *  # noqa: E402, F403
+from company.settings import DATABASES, HOME  # noqa: E402
+
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # A file, so that threads and other processes can share it.
+    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
