@@ -1,3 +1,12 @@
 """Signing in, and the admin."""
 
+from hashlib import sha256
+
+from company.settings.base import SECRET_KEY
+
 AUTH_USER_MODEL = "company.User"
+LOGIN_URL = "/login"
+
+# Browsers share cookies between ports, so a demo beside a real instance would sign its people out.
+SESSION_COOKIE_NAME = f"pulseboard_{sha256(f'cookie {SECRET_KEY}'.encode()).hexdigest()[:8]}"
+SESSION_COOKIE_AGE = 30 * 86_400
