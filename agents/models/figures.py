@@ -1,0 +1,48 @@
+"""Totals of how well agents do, kept so that reading them takes no longer as the history grows."""
+
+from django.db import models
+
+from agents.models.agent import Agent
+from company.models import Company
+from tasks.models import Issue
+
+
+class Counts(models.Model):
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
+    #: When the agent first turned to the issue. Whatever comes of it later counts on that day.
+    day = models.DateField()
+    taken = models.IntegerField(default=0)
+    finished = models.IntegerField(default=0)
+    handed = models.IntegerField(default=0)
+    reopened = models.IntegerField(default=0)
+    seconds_to_done = models.BigIntegerField(default=0)
+    steps = models.BigIntegerField(default=0)
+    model_calls = models.BigIntegerField(default=0)
+    fallback_calls = models.BigIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+
+class Stint(Counts):
+    """One agent's part in one issue."""
+
+    issue = models.ForeignKey(Issue, models.CASCADE, related_name="+")
+
+
+class DailyCounts(Counts):
+    """Stints summed by agent and day."""
+
+    company = models.ForeignKey(Company, models.CASCADE, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["company", "day", "agent"], name="one_count_per_day")]
+
+
+class Bookmark(models.Model):
+    """How far into a company's history the counting and the deleting of step contents have come."""
+
+    company = models.OneToOneField(Company, models.CASCADE, primary_key=True, related_name="+")
+    counted_activity = models.BigIntegerField(default=0)
+    counted_runs = models.DateTimeField(null=True)
+    emptied_runs = models.DateTimeField(null=True)

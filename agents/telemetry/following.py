@@ -1,0 +1,51 @@
+"""Follows a run for as long as a worker carries it: its logs get its ids, and then its spans are sent."""
+
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import UUID
+
+from django.utils import timezone
+
+from agents.models import Run
+from agents.telemetry.ids import current_ids
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def following(run: Run) -> Iterator[None]:
+    started, earlier_steps = timezone.now(), run.step_count
+    ids = {
+        "trace_id": run.issue.root_id.hex,
+        "span_id": secrets.token_hex(8) if earlier_steps else first_span_of(run.id),
+        "run_id": str(run.id),
+        "issue": run.issue.identifier,
+        "agent": run.agent.member.name,
+    }
+    token = current_ids.set(ids)
+    try:
+        yield
+        log.info("The run is %s", run.status)
+        if exports_spans():
+            from agents.telemetry.spans import export  # slow to import
+
+            export(run.id, ids, started, earlier_steps)
+    finally:
+        current_ids.reset(token)
+
+
+def first_span_of(run_id: UUID) -> str:
+    """Known from the run alone, so that any worker can hang later work under it."""
+    return run_id.hex[:16]
+
+
+def exports_spans() -> bool:
+    variable = os.environ.get
+    return (
+        bool(variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or variable("OTEL_EXPORTER_OTLP_ENDPOINT"))
+        and variable("OTEL_SDK_DISABLED", "").lower() != "true"
+        and variable("OTEL_TRACES_EXPORTER", "").lower() != "none"
+    )
