@@ -2,6 +2,7 @@ import threading
 from typing import Any
 
 from celery import signals
+from django.db import close_old_connections
 
 from agents import heartbeat, tick
 from agents.llm.client import load_litellm
@@ -10,6 +11,7 @@ from company.actions.waking import HEARTBEAT_JOB
 from company.celery import app
 
 _worker_gone = threading.Event()
+_lease_keepers: list[threading.Thread] = []
 
 
 @app.task(name=HEARTBEAT_JOB)
@@ -22,14 +24,24 @@ def run_tick() -> None:
     tick.tick()
 
 
+@signals.worker_init.connect
+def prepare(**_: Any) -> None:
+    load_litellm()
+    worker.stopping.clear()
+    _worker_gone.clear()
+
+
 @signals.worker_ready.connect
 def start_keeping_leases(**_: Any) -> None:
-    threading.Thread(target=worker.keep_leases, args=[_worker_gone], name="leases", daemon=True).start()
+    keeper = threading.Thread(target=worker.keep_leases, args=[_worker_gone], name="leases", daemon=True)
+    _lease_keepers.append(keeper)
+    keeper.start()
 
 
-@signals.worker_init.connect
-def prepare_for_models(**_: Any) -> None:
-    load_litellm()
+@signals.task_postrun.connect
+def tidy_connection(**_: Any) -> None:
+    """Returns a pooled connection and drops a broken one. SQLite's stays open for the thread's next job."""
+    close_old_connections()
 
 
 @signals.worker_shutting_down.connect
@@ -39,4 +51,7 @@ def park_runs(**_: Any) -> None:
 
 @signals.worker_shutdown.connect
 def stop_keeping_leases(**_: Any) -> None:
+    """Celery sends this once the last job has returned."""
     _worker_gone.set()
+    while _lease_keepers:
+        _lease_keepers.pop().join()

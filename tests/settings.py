@@ -4,9 +4,12 @@ import atexit
 import os
 import shutil
 import tempfile
+import uuid
 
 os.environ["PULSEBOARD_HOME"] = tempfile.mkdtemp(prefix="pulseboard-test-")
 atexit.register(shutil.rmtree, os.environ["PULSEBOARD_HOME"], ignore_errors=True)
+# Test processes share one Redis.
+os.environ["PULSEBOARD_QUEUE"] = f"test-{uuid.uuid4().hex}"
 
 from company.settings import *  # noqa: E402, F403
 from company.settings import DATABASES, HOME  # noqa: E402

@@ -14,6 +14,8 @@ ASSETS = _package if (_package / "templates").is_dir() else _package.parent
 DEBUG = False
 SECRET_KEY = env.str("PULSEBOARD_SECRET_KEY", "") or read_secret_key(HOME)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("PULSEBOARD_HOSTS", default=[])]
+PUBLIC_URL = env.str("PULSEBOARD_URL", "").rstrip("/")
+CELERY_TASK_DEFAULT_QUEUE = env.str("PULSEBOARD_QUEUE", "pulseboard")
 ROOT_URLCONF = "company.urls"
 USE_I18N = False
 TIME_ZONE = "UTC"

@@ -1,0 +1,32 @@
+"""What Pulseboard's commands share."""
+
+from argparse import ArgumentParser
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+
+from company.server.address import DEFAULT_HOST, DEFAULT_PORT
+
+
+class PulseboardCommand(BaseCommand):
+    # Django's checks load every view, and CI has run them already.
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath"),
+        *("--traceback", "--no-color", "--force-color"),
+    }
+
+    def say(self, text: str) -> None:
+        """Print at once, even into a pipe."""
+        self.stdout.write(text)
+        self.stdout.flush()
+
+
+def add_address_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--host", default=DEFAULT_HOST, help="the address to listen on (%(default)s)")
+    parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="0 picks a free one (%(default)s)")
+
+
+def require_redis(part: str) -> None:
+    if not settings.REDIS_URL:
+        raise CommandError(f"A separate {part} needs REDIS_URL; without Redis, use `pulseboard up`.")

@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from company.actions.keys import instance_owner
+from company.actions.sign_in import sign_in_link
+from company.management.base import PulseboardCommand, add_address_arguments
+from company.server.address import server_url
+from company.server.up import run_everything
+
+
+class Command(PulseboardCommand):
+    help = "Run Pulseboard: the pages, the API and the agents."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_address_arguments(parser)
+
+    def handle(self, *, host: str, port: int, **_: Any) -> None:
+        run_everything(host, port, when_ready=self.greet)
+
+    def greet(self) -> None:
+        self.say(f"Pulseboard is running at {server_url()}")
+        self.say(f"Sign in once with {sign_in_link(instance_owner(), server_url())}")

@@ -1,0 +1,26 @@
+"""Where the web server can be reached."""
+
+from django.conf import settings
+
+DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8700
+_EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def server_url() -> str:
+    """PULSEBOARD_URL, or else where this home's server last listened. It has no trailing slash."""
+    if settings.PUBLIC_URL:
+        return settings.PUBLIC_URL
+    try:
+        return (settings.HOME / "address").read_text()
+    except FileNotFoundError:
+        return _url(DEFAULT_HOST, DEFAULT_PORT)
+
+
+def record_address(host: str, port: int) -> None:
+    draft = settings.HOME / f"address.{port}"
+    draft.write_text(_url(_EVERYWHERE.get(host, host), port))
+    draft.replace(settings.HOME / "address")
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

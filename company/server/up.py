@@ -1,0 +1,40 @@
+"""Web, worker and Beat together in one process."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from django.conf import settings
+from django.core.management import CommandError, call_command
+from django.db import connection
+from filelock import FileLock, Timeout
+
+from company.server.address import server_url
+from company.server.beat import beating
+from company.server.process import raise_open_file_limit
+from company.server.web import free_address, serve
+from company.server.worker import working
+
+
+def run_everything(host: str, port: int, when_ready: Callable[[], object]) -> None:
+    with home_to_itself(), ExitStack() as background:
+        host, port = free_address(host, port)
+        raise_open_file_limit()
+        call_command("migrate", verbosity=0, skip_checks=True)
+        connection.close()
+        background.enter_context(working())
+        background.enter_context(beating())
+        # The web outlasts the worker, because outside agents call it until their runs are parked.
+        serve(host, port, when_ready=when_ready, before_stop=background.close)
+
+
+@contextmanager
+def home_to_itself() -> Iterator[None]:
+    lock = FileLock(settings.HOME / "up.lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise CommandError(f"Pulseboard is already running on {settings.HOME}, at {server_url()}.") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,45 @@
+"""A Celery worker on threads of this process."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from celery import signals
+from celery.worker import state
+from django.core.management import CommandError
+
+from company.celery import app
+from company.server.process import ask_to_stop
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Take jobs for as long as this lasts. Leaving it waits until every run is parked."""
+    state.should_stop = None
+    app.set_default()
+    worker = app.WorkController(
+        # Only Celery's own command sends the signals that start and stop a worker's helpers.
+        ready_callback=lambda consumer: signals.worker_ready.send(sender=consumer),
+        without_mingle=True,
+        without_gossip=True,
+        without_heartbeat=True,
+    )
+
+    def work() -> None:
+        try:
+            worker.start()
+        finally:
+            # A process that has lost its worker must not go on looking healthy.
+            if state.should_stop is None:
+                ask_to_stop()
+
+    thread = threading.Thread(target=work, name="worker", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        signals.worker_shutting_down.send(sender=worker.hostname, sig="TERM", how="Warm", exitcode=0)
+        state.should_stop = 0
+        thread.join()
+    if worker.exitcode:
+        raise CommandError("The worker broke off; the log above says why.")
