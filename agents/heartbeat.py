@@ -25,15 +25,15 @@ from tasks.queries import open_items
 log = logging.getLogger(__name__)
 
 
-def heartbeat(agent_id: UUID | str) -> None:
-    due = Member.objects.filter(pk=agent_id, wake_at__lte=timezone.now())
-    for company_id in due.values_list("company", flat=True):
+def heartbeat(member_id: UUID | str) -> None:
+    due = Member.objects.filter(pk=member_id, wake_at__lte=timezone.now())
+    for agent_id, company_id in due.values_list("id", "company"):
         with worker.thread_for(company_id) as granted:
             while granted and not worker.stopping.is_set() and (run := start_run(company_id, agent_id)):
                 conduct(run)
 
 
-def start_run(company_id: UUID, agent_id: UUID | str) -> Run | None:
+def start_run(company_id: UUID, agent_id: UUID) -> Run | None:
     """Lease the agent's next run, new or parked. With nothing to do, put the agent to sleep."""
     with writing(company_id):
         agent = Agent.objects.select_related("member__company").get(pk=agent_id)

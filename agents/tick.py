@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from datetime import timedelta
+from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -45,7 +46,7 @@ def live_runs() -> QuerySet[Run]:
 
 
 def end_key_leases() -> None:
-    end_expired_leases(spare=live_runs().values("id"))
+    end_expired_leases(spare=live_runs().values_list("id", flat=True))
 
 
 def fire_heartbeats() -> None:
@@ -77,10 +78,11 @@ def nudge_due_agents() -> None:
     """Makes up for lost nudges, and starts whatever was put off until now."""
     now = timezone.now()
     due = Member.objects.filter(wake_at__lte=now, paused=False, company__paused=False)
-    waiting = list(due.exclude(pk__in=live_runs().values("agent")).values_list("id", "company", "wake_at"))
-    for agent_id, *_ in sorted(waiting, key=lambda row: row[2]):
+    waiting = due.exclude(pk__in=live_runs().values("agent")).order_by("wake_at")
+    queues: Counter[UUID] = Counter()
+    for agent_id, company_id, since in waiting.values_list("id", "company", "wake_at"):
         nudge(HEARTBEAT_JOB, agent_id)
-    queues = Counter(company_id for _, company_id, since in waiting if since < now - LONG_WAIT)
+        queues[company_id] += now - (since or now) > LONG_WAIT
     for company_id, length in queues.items():
         if length >= LONG_QUEUE:
             text = f"{length} agents have waited over five minutes for a free thread. Add a worker."

@@ -18,9 +18,9 @@ def refuse_cycle(waiting: Issue, awaited: Iterable[Issue], field: str) -> None:
             cause = "itself" if other == waiting else f"{other}, which waits for it"
             raise AgainstRule(f"That would be a cycle: {waiting} cannot wait for {cause}.", field=field)
         seen |= level
-        parents = Issue.objects.filter(pk__in=level, parent__isnull=False).values_list("parent", flat=True)
+        parents = Issue.objects.filter(pk__in=level).values_list("parent", flat=True)
         blocked = Blocker.objects.filter(blocker__in=level).values_list("issue", flat=True)
-        level = {*parents, *blocked} - seen
+        level = {*filter(None, parents), *blocked} - seen
 
 
 def descendants(issue: Issue) -> list[Issue]:

@@ -85,5 +85,6 @@ def _first_awaited(issues: Sequence[Issue]) -> dict[UUID, str]:
     if parents:
         children = Issue.objects.filter(parent__in=parents).exclude(status__in=ENDED)
         ranked = children.annotate(place=Window(RowNumber(), partition_by=F("parent"), order_by="number"))
-        first.update(ranked.filter(place=1).values_list("parent", "identifier"))
+        oldest = ranked.filter(place=1).values_list("parent", "identifier")
+        first.update((parent, identifier) for parent, identifier in oldest if parent)
     return first

@@ -126,9 +126,7 @@ def report_cost(
         output_tokens=output_tokens,
     )
     _book(charge)
-    record(
-        actor, "cost.reported", f"reported {in_words(amount)} spent by {agent}", issue_id=issue and issue.id
-    )
+    record(actor, "cost.reported", f"reported {in_words(amount)} spent by {agent}", issue_id=charge.issue_id)
     return charge
 
 

@@ -15,7 +15,10 @@ Message = dict[str, Any]
 
 # Providers need these back on later calls, to carry their reasoning across tool calls.
 _KEPT_FIELDS = ("tool_calls", "thinking_blocks", "reasoning_content", "provider_specific_fields")
-_CACHE_POINTS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
+_CACHE_POINTS: list[Message] = [
+    {"location": "message", "role": "system"},
+    {"location": "message", "index": -1},
+]
 
 
 @dataclass(frozen=True)

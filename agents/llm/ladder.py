@@ -72,7 +72,7 @@ def last_resort(live: LiveRun, errors: list[CallError]) -> Interruption:
         why = f"It is put off for {seconds / 60:.0f} min after a failure: {passing[0]}"
         return Park(why, timezone.now() + timedelta(seconds=seconds), Wait.RETRY)
     if errors[0].trouble == Trouble.INCIDENT:
-        if not ModelProfile.objects.filter(pk=live.agent.model_id).exclude(incident="").exists():
+        if not ModelProfile.objects.filter(agents=live.agent).exclude(incident="").exists():
             return Park("Its model was mended just now.", timezone.now())
         return Park(str(errors[0]), None, Wait.MODEL, owners(live.company)[0])
     return Failure(f"The request was refused: {errors[0]}")

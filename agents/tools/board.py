@@ -100,7 +100,7 @@ def _project_named(context: Context, name: str) -> Project:
 
 def _only_project_of_plan(context: Context) -> Project | None:
     """A planner whose goal has one project means that one."""
-    candidates = context.issue.goal.projects.all()[:2] if context.issue.plans_goal else []
+    candidates = list(context.issue.goal.projects.all()[:2]) if context.issue.plans_goal else []
     return candidates[0] if len(candidates) == 1 else None
 
 

@@ -1,6 +1,6 @@
 """One holder at a time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -139,7 +139,7 @@ def lapse(issue: Issue, how: str) -> None:
         )
 
 
-def end_expired_leases(*, spare: Collection[UUID]) -> None:
+def end_expired_leases(*, spare: Iterable[UUID]) -> None:
     """Free what absent holders hold, apart from the `spare` holders, whose leases end with their runs."""
     expired = Issue.objects.filter(holder__isnull=False, lease_expires_at__lte=timezone.now())
     for issue_id, company_id in expired.exclude(holder__in=spare).values_list("id", "company"):

@@ -27,7 +27,7 @@ def path_under(actor: Actor, parent: Issue | None, *, height: int = 0) -> list[s
 
 
 def count_in_parent(issue: Issue, change: int) -> None:
-    Issue.objects.filter(pk=issue.parent_id).update(
+    Issue.objects.filter(pk__in=issue.path[-1:]).update(
         sub_issues=F("sub_issues") + change, open_sub_issues=F("open_sub_issues") + change * issue.is_open
     )
     if issue.cost:

@@ -25,7 +25,7 @@ def show_stuck_work(managers: Any) -> None:
     stuck = Issue.objects.filter(blocked | stalled, assignee__manager__in=managers, manager_told=False)
     for issue_id, company_id, manager_id in stuck.values_list("id", "company", "assignee__manager")[:100]:
         with writing(company_id):
-            if issue := stuck.filter(pk=issue_id).first():
+            if manager_id and (issue := stuck.filter(pk=issue_id).first()):
                 store(issue, manager_told=True)
                 text = issue.wait_reason or "Nothing has happened on it for an hour."
                 notify(Actor.system(company_id), manager_id, Reason.STALLED, issue, text=text)

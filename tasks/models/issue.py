@@ -84,7 +84,7 @@ class Issue(Row):
     path = models.JSONField(default=list)
     #: For an issue that an agent made: the first issue of the chain of work that led to it.
     origin_id = models.UUIDField(null=True)
-    blockers = models.ManyToManyField(
+    blockers: "models.ManyToManyField[Issue, Blocker]" = models.ManyToManyField(
         "self",
         through="Blocker",
         through_fields=("issue", "blocker"),
