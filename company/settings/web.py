@@ -1,15 +1,27 @@
+"""Pages, templates and static files."""
+
 from company.settings.base import ASSETS
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "company.pages.middleware.PagesOnly",
+]
+# The API has no use for these, and its requests go around them.
+PAGE_MIDDLEWARE = [
+    "django.middleware.gzip.GZipMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "company.pages.middleware.content_policy",
+    "company.pages.middleware.viewers_zone",
+    "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
+# These checks look for the middleware above in MIDDLEWARE alone.
+SILENCED_SYSTEM_CHECKS = ["admin.E408", "admin.E409", "admin.E410", "security.W002", "security.W003"]
+CSRF_FAILURE_VIEW = "company.pages.frame.stale_form"
 
 TEMPLATES = [
     {
@@ -21,7 +33,13 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+                "company.pages.frame.frame_context",
+            ],
+            "builtins": [
+                "company.templatetags.components",
+                "company.templatetags.words",
+                "tasks.templatetags.issues",
+            ],
         },
     }
 ]
@@ -29,3 +47,4 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 3600

@@ -1,0 +1,116 @@
+"""The frame around every page of a company: who is asking, what has changed, and refusals in words."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth import SESSION_KEY
+from django.contrib.auth.views import redirect_to_login
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponseNotAllowed,
+    HttpResponseRedirect,
+    JsonResponse,
+)
+from django.shortcuts import render
+from django.urls import URLPattern, path, register_converter
+from django.urls.converters import StringConverter
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from company.actor import Actor
+from company.errors import Forbidden, Refusal
+from company.models import Member, Revision
+from company.queries import actor_in
+
+#: Called with the request, the actor and the address's parts. One that returns None goes back to its page.
+View = Callable[..., HttpResponseBase | None]
+
+
+class IssuePrefix(StringConverter):
+    regex = "[A-Z]{1,12}"
+
+
+register_converter(IssuePrefix, "prefix")
+
+
+def route(address: str, *, get: View | None = None, post: View | None = None) -> URLPattern:
+    """The page at `/PREFIX/address`, for signed-in members of the company with that issue prefix."""
+    views = {method: view for method, view in {"GET": get, "HEAD": get, "POST": post}.items() if view}
+
+    def serve(request: HttpRequest, prefix: str, **parts: Any) -> HttpResponseBase:
+        if request.method not in views:
+            return HttpResponseNotAllowed(views)
+        response = _answer(request, views[request.method], prefix, parts)
+        response.headers.setdefault("Cache-Control", "private, no-cache")
+        return response
+
+    return path(f"<prefix:prefix>/{address}", serve)
+
+
+def _answer(request: HttpRequest, view: View, prefix: str, parts: dict[str, Any]) -> HttpResponseBase:
+    # Read before the page's own rows, so that a write in between shows at the next poll.
+    revision = None if request.method == "POST" else _revision(request, prefix)
+    if revision is not None and request.headers.get("X-Revision") == str(revision):
+        return HttpResponse(status=204)
+    if not request.user.is_authenticated:
+        return redirect_to_login(request.get_full_path(), "/login")
+    try:
+        actor = actor_in(request.user, company__issue_prefix=prefix)
+        vars(request).update(actor=actor, revision=revision)
+        response = view(request, actor, **parts) or HttpResponseRedirect(_came_from(request, actor))
+    except Refusal as refusal:
+        return show_refusal(request, refusal)
+    if _is_sent_by_script(request) and isinstance(response, HttpResponseRedirect):
+        return JsonResponse({"location": response.url})
+    return response
+
+
+def _revision(request: HttpRequest, prefix: str) -> int | None:
+    if SESSION_KEY not in request.session:
+        return None
+    revisions = Revision.objects.filter(
+        company__issue_prefix=prefix,
+        company__members__user=request.session[SESSION_KEY],
+        company__members__is_active=True,
+    )
+    return next(iter(revisions.values_list("number", flat=True)), None)
+
+
+def _came_from(request: HttpRequest, actor: Actor) -> str:
+    referer = request.headers.get("Referer", "")
+    return referer if url_has_allowed_host_and_scheme(referer, request.get_host()) else address_of(actor)
+
+
+def _is_sent_by_script(request: HttpRequest) -> bool:
+    return request.headers.get("X-Form") == "script"
+
+
+def address_of(actor: Actor, page: str = "") -> str:
+    return f"/{actor.company.issue_prefix}/{page}"
+
+
+def show_refusal(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if _is_sent_by_script(request):
+        return JsonResponse({"refused": refusal.message})
+    if "HX-Request" in request.headers:
+        return render(request, "company/parts/refusal.html", {"refusal": refusal})
+    return render(request, "company/refused.html", {"refusal": refusal}, status=refusal.status)
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    message = "This form is out of date, or cookies are turned off. Reload the page and try again."
+    return show_refusal(request, Forbidden(message))
+
+
+def frame_context(request: HttpRequest) -> dict[str, Any]:
+    actor: Actor | None = getattr(request, "actor", None)
+    if actor is None:
+        return {}
+    return {
+        "actor": actor,
+        "company": actor.company,
+        "base": f"/{actor.company.issue_prefix}",
+        "can_write": actor.member.access != Member.Access.VIEWER,
+        "revision": getattr(request, "revision", None),
+    }

@@ -1,0 +1,97 @@
+"""The small parts that pages are made of."""
+
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
+from typing import Any
+
+from django.conf import settings
+from django.template import Context, Library
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
+
+from company.models import Member
+from company.money import in_words
+from company.pages.assets import bundle
+
+register = Library()
+
+
+@register.simple_tag
+def asset(kind: str) -> str:
+    return bundle(kind).address
+
+
+@register.simple_tag
+@lru_cache(maxsize=256)
+def icon(name: str) -> str:
+    """One of the symbols in static/icons.svg."""
+    sprite = bundle("svg").address
+    return format_html(
+        '<svg class="icon {0}-icon" aria-hidden="true"><use href="{1}#{0}"/></svg>', name, sprite
+    )
+
+
+@register.simple_tag
+def avatar(member: Member) -> str:
+    initial = member.name[:1].upper()
+    return format_html(
+        '<span class="avatar {}" aria-hidden="true" data-initial="{}"></span>', member.kind, initial
+    )
+
+
+@register.simple_tag(takes_context=True)
+def who(context: Context, member: Member | None) -> str:
+    """A member's avatar and name. An agent's leads to its page."""
+    if not member:
+        return ""
+    if member.is_agent:
+        link = '<a class="who" href="{}/agents/{}">{}{}</a>'
+        return format_html(link, context["base"], member.id, avatar(member), member.name)
+    return format_html('<span class="who">{}{}</span>', avatar(member), member.name)
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: Context, page: str, label: str, *also_under: str) -> str:
+    here = context["request"].path.split("/")[2]
+    current = mark_safe(' aria-current="page"') if here in (page, *also_under) else ""
+    link = '<a href="{}/{}"{}>{}<span>{}</span></a>'
+    return format_html(link, context["base"], page, current, icon(page or "home"), label)
+
+
+@register.simple_tag
+def meter(value: int, most: int, label: str, tone: str = "") -> str:
+    bar = '<progress class="meter {}" value="{}" max="{}" aria-label="{}"></progress>'
+    return format_html(bar, tone, value, most or 1, label)
+
+
+@register.inclusion_tag("company/parts/bar_chart.html")
+def bar_chart(bars: Iterable[tuple[Any, float]], label: str, unit: str = "") -> dict[str, Any]:
+    """Draws (name, value) pairs. `unit` is "money", or a word to put after each value."""
+    pairs = list(bars)
+    say: Callable[[Any], str] = in_words if unit == "money" else lambda value: f"{value:,.12g} {unit}".strip()
+    peak = max((value for _, value in pairs), default=0)
+    heights = [max(100 * value / peak, 1) if peak else 1 for _, value in pairs]
+    return {
+        "label": label,
+        "peak": say(peak),
+        "width": 10 * max(len(pairs), 1),
+        "bars": [
+            {"name": name, "words": say(value), "is_empty": not value, "x": 10 * place + 1, "height": height}
+            for place, ((name, value), height) in enumerate(zip(pairs, heights, strict=True))
+        ],
+    }
+
+
+@register.simple_tag(takes_context=True)
+def panels(context: Context, slot: str) -> str:
+    """Every template in `templates/APP/panels/SLOT/`. This is how a higher app adds to a lower one's page."""
+    assert context.template
+    engine = context.template.engine
+    return mark_safe("".join(engine.get_template(name).render(context) for name in _panels_in(slot)).strip())
+
+
+@cache
+def _panels_in(slot: str) -> list[str]:
+    folder = settings.ASSETS / "templates"
+    files = sorted(folder.glob(f"*/panels/{slot}/*.html"), key=lambda file: file.name)
+    return [file.relative_to(folder).as_posix() for file in files]

@@ -1,0 +1,100 @@
+// Keeps the page in step with the server. Files in this folder are served as one, in the order of their names.
+const Live = (() => {
+  const POLL_MS = 1000;
+  // Relative times and the health of workers change without a write.
+  const STALE_MS = 15_000;
+  const edited = new WeakSet();
+  const page = () => document.getElementById("page");
+  let shownAt = Date.now();
+  let latest = 0;
+  let pending = 0;
+  let held = false;
+  let failures = 0;
+
+  function toast(text, level = "") {
+    const note = Object.assign(document.createElement("p"), { className: `toast ${level}`, textContent: text });
+    document.getElementById("toasts").append(note);
+    setTimeout(() => note.remove(), level === "error" ? 10_000 : 5000);
+  }
+
+  function showMessages() {
+    for (const message of document.querySelectorAll("#messages > *")) {
+      toast(message.textContent, message.classList[1]);
+      message.remove();
+    }
+  }
+
+  function isInUse(element, next) {
+    if (element.hasAttribute("data-keep")) return element.id === next.id;
+    const isOpenSelect = element.tagName === "SELECT" && CSS.supports("selector(:open)") && element.matches(":open");
+    return (edited.has(element) || isOpenSelect) && element.name === next.name;
+  }
+
+  function show(html) {
+    const next = new DOMParser().parseFromString(html, "text/html");
+    if (!next.getElementById("page")) return location.reload();
+    Idiomorph.morph(page(), next.getElementById("page"), {
+      callbacks: {
+        beforeNodeMorphed: (old, fresh) => !(old instanceof Element && isInUse(old, fresh)),
+        beforeNodeRemoved: (old) => !old.dataset || !("refusal" in old.dataset),
+        beforeAttributeUpdated: (name) => name !== "open" && name !== "aria-busy",
+      },
+    });
+    document.title = next.title;
+    shownAt = Date.now();
+    htmx.process(page());
+    showMessages();
+    document.dispatchEvent(new Event("live:shown"));
+  }
+
+  async function load(headers = {}) {
+    const turn = ++latest;
+    pending++;
+    try {
+      const response = await fetch(location.href, { headers, cache: "no-store" });
+      const html = await response.text();
+      if (response.status >= 500) throw new Error(response.statusText);
+      failures = 0;
+      if (turn !== latest || held || response.status === 204) return;
+      if (response.redirected) location.reload();
+      else show(html);
+    } catch {
+      if (++failures === 3) toast("Pulseboard is not answering. This page will catch up when it does.", "error");
+    } finally {
+      pending--;
+    }
+  }
+
+  function poll() {
+    const revision = page().dataset.revision;
+    if (!revision || pending || held || document.hidden) return;
+    load(Date.now() - shownAt < STALE_MS ? { "X-Revision": revision } : {});
+  }
+
+  function visit(address) {
+    history.replaceState(null, "", address);
+    return load();
+  }
+
+  const zone = `zone=${encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone)}`;
+  if (!document.cookie.split("; ").includes(zone)) {
+    document.cookie = `${zone}; path=/; max-age=31536000; samesite=lax`;
+    shownAt = 0;
+  }
+  if (page()) {
+    showMessages();
+    setInterval(poll, POLL_MS);
+    document.addEventListener("visibilitychange", poll);
+    document.addEventListener("input", (event) => edited.add(event.target), true);
+  }
+
+  return {
+    toast,
+    show,
+    visit,
+    refresh: () => load(),
+    hold: (on) => (held = on),
+    keep: (field) => edited.add(field),
+    release: (form) => [...form.elements].forEach((field) => edited.delete(field)),
+  };
+})();
