@@ -1,0 +1,108 @@
+"""An agent that is a web service. Its run lasts as long as one signed request."""
+
+from typing import Annotated, Any
+
+import orjson
+from pydantic import Field
+
+from agents.llm.errors import CallError
+from agents.llm.ladder import last_resort, with_quick_retries
+from agents.models import Agent, Step
+from agents.runs.interruptions import Failure, LimitReached
+from agents.runs.live import LiveRun
+from agents.runtimes.config import Headers, OutsideConfig, clean_address
+from agents.runtimes.sealed import masked, seal, unseal
+from agents.runtimes.signing import public_key, secret_bytes, signature_headers
+from agents.runtimes.turn import Turn
+from agents.runtimes.waiting import Stopped, wait_for
+from company.actor import Actor
+from company.errors import Malformed, NotFound
+from company.vault import REDACTED
+
+# No header can have this name.
+SIGNING = "the signing secret"
+MOST_COMMENT_IDS = 100
+_OWN_HEADERS = ("content-length", "content-type", "transfer-encoding", "webhook-")
+
+
+class HttpConfig(OutsideConfig):
+    url: str
+    headers: Headers = {}
+    secret: Annotated[str, Field(min_length=8, max_length=1000, pattern=r"^[!-~]+$")] | None = None
+    # The code sets these two, whatever was given.
+    public_key: str | None = None
+    may_be_private: bool = False
+
+
+def clean_config(actor: Actor, agent: Agent, given: dict[str, Any]) -> dict[str, Any]:
+    config = HttpConfig.parse(given, "adapterConfig")
+    config.url = clean_address(actor, "adapterConfig.url", config.url)
+    if taken := [name for name in config.headers if name.lower().startswith(_OWN_HEADERS)]:
+        raise Malformed(f"Pulseboard sets the header {taken[0]} itself.", field="adapterConfig.headers")
+    try:
+        secret_bytes(config.secret or "")
+    except ValueError:
+        raise Malformed("After whsec_, a secret must be base64.", field="adapterConfig.secret") from None
+    values = config.headers | ({SIGNING: config.secret} if config.secret else {})
+    seal(actor, agent.pk, values, may_keep=config.url == agent.adapter_config.get("url"))
+    config.headers, config.secret = masked(config.headers), config.secret and REDACTED
+    config.public_key = None if config.secret else public_key(agent.pk)
+    config.may_be_private = actor.is_host
+    return config.stored()
+
+
+def call(live: LiveRun) -> None:
+    config = HttpConfig.parse(live.agent.adapter_config)
+    turn = Turn(live, config, "http")
+    try:
+        with_quick_retries(lambda: _attempt(turn, config))
+    except Stopped:
+        turn.stop()
+    except TimeoutError:
+        turn.break_off(LimitReached(f"it did not answer within {config.timeout_seconds:,} seconds."))
+    except NotFound as missing:
+        turn.break_off(Failure(missing.message))
+    except CallError as error:
+        with live.writing():
+            raise last_resort(live, [error]) from None
+
+
+def _attempt(turn: Turn, config: HttpConfig) -> None:
+    from agents.runtimes.posting import post  # slow to import
+
+    live = turn.live
+    headers = unseal(live.company, live.agent.pk, [*config.headers, *([SIGNING] if config.secret else [])])
+    secret = headers.pop(SIGNING, None)
+    with turn.beginning():
+        body = orjson.dumps(_message(turn))
+    headers |= signature_headers(live.agent.pk, secret, str(live.run.id), body)
+    headers["Content-Type"] = "application/json"
+    request = post(config.url, body, headers, may_be_private=config.may_be_private)
+    try:
+        answer = wait_for(request, config.timeout_seconds, turn.should_stop)
+    except CallError as error:
+        answer = live.scrub(str(error))
+        if turn.owes_work():
+            with live.writing():
+                turn.note(answer, Step.State.ERROR)
+            error.args = (answer,)
+            raise
+    finally:
+        turn.settle()
+    turn.end(answer)
+
+
+def _message(turn: Turn) -> dict[str, Any]:
+    run, issue = turn.live.run, turn.live.issue
+    comment_ids = [item.comment_id for item in turn.news if item.comment_id][-MOST_COMMENT_IDS:]
+    context = {
+        "companyId": run.company_id,
+        "issueId": issue.id,
+        "issueIdentifier": issue.identifier,
+        "runKind": run.kind,
+        "wakeReason": run.wake_reason or "heartbeat",
+        "wakeCommentId": comment_ids[-1] if comment_ids else None,
+        "commentIds": comment_ids,
+        "maxCostUsd": turn.config.max_cost_usd,
+    }
+    return {"agentId": run.agent_id, "runId": run.id, "context": context}

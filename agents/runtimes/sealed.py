@@ -1,0 +1,60 @@
+"""Headers and environment variables of an agent or an MCP server, kept among the company's secrets."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from hashlib import sha256
+from uuid import UUID
+
+from company.actions.secrets import delete_secret, save_secret
+from company.actor import Actor
+from company.errors import Malformed, NotFound
+from company.models import Company, Secret
+from company.vault import REDACTED, reveal
+
+_CREDENTIAL = re.compile(r"key|token|secret|passw|auth|cookie|credential", re.I)
+
+
+def seal(actor: Actor, owner: UUID, values: Mapping[str, str], *, may_keep: bool = True) -> None:
+    """Replace the owner's values. One that reads as `masked` shows it stays as it was."""
+    former = {secret.name: secret for secret in _secrets_of(actor.company_id, owner)}
+    for name, value in values.items():
+        known = former.pop(_secret_name(owner, name), None)
+        if value != REDACTED:
+            save_secret(actor, name=_secret_name(owner, name), value=_label(name) + value)
+        elif not (known and may_keep):
+            raise Malformed(f"Give the value of {name}. A stored one is never sent to a new address.")
+    for unused in former.values():
+        delete_secret(actor, secret=unused)
+
+
+def masked(names: Iterable[str]) -> dict[str, str]:
+    return dict.fromkeys(names, REDACTED)
+
+
+def unseal(company: Company, owner: UUID, names: Iterable[str]) -> dict[str, str]:
+    values = {}
+    for name in names:
+        stored = _revealed(company.id, company.secrets_version, owner).get(_secret_name(owner, name))
+        if stored is None:
+            raise NotFound(f"The secret that held {name} has been deleted. Set {name} again.")
+        values[name] = stored.removeprefix(_label(name))
+    return values
+
+
+def _label(name: str) -> str:
+    """Secrets are blanked out wherever they occur. A label keeps that from befalling `production`."""
+    return "" if _CREDENTIAL.search(name) else f"{name}="
+
+
+def _secret_name(owner: UUID, name: str) -> str:
+    return f"{owner} {' '.join(name[:28].split())} {sha256(name.encode()).hexdigest()[:12]}"
+
+
+def _secrets_of(company_id: UUID, owner: UUID) -> Iterable[Secret]:
+    return Secret.objects.filter(company=company_id, name__startswith=f"{owner} ")
+
+
+@lru_cache(maxsize=4096)
+def _revealed(company_id: UUID, secrets_version: int, owner: UUID) -> dict[str, str]:
+    return {secret.name: reveal(secret) for secret in _secrets_of(company_id, owner)}
