@@ -10,3 +10,10 @@ LOGIN_URL = "/login"
 # Browsers share cookies between ports, so a demo beside a real instance would sign its people out.
 SESSION_COOKIE_NAME = f"pulseboard_{sha256(f'cookie {SECRET_KEY}'.encode()).hexdigest()[:8]}"
 SESSION_COOKIE_AGE = 30 * 86_400
+
+UNFOLD = {
+    "SITE_TITLE": "Pulseboard",
+    "SITE_SUBHEADER": "Settings",
+    "SHOW_HISTORY": False,
+    "ACCOUNT": {"navigation": [{"title": "Your account", "link": "/account"}]},
+}

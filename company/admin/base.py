@@ -1,0 +1,233 @@
+"""What every admin has in common: a person sees their companies' rows, and changes them through actions."""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.utils import get_fields_from_path
+from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
+from django.utils.text import capfirst
+from unfold.admin import ModelAdmin
+from unfold.paginator import InfinitePaginator
+
+from company.actor import Actor
+from company.admin.fields import DollarsField, dollars_column
+from company.admin.forms import ActionForm
+from company.admin.scope import has_access, scope_of
+from company.admin.site import site
+from company.errors import Refusal
+
+
+def register(model: Any) -> Callable[[Any], Any]:
+    return admin.register(model, site=site)
+
+
+class ScopedFilter(admin.RelatedFieldListFilter):
+    """Django's own filter would offer every company's rows."""
+
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, str]]:
+        companies = [actor.company_id for actor in scope_of(request).shown]
+        rows = field.related_model.objects.filter(company__in=companies)
+        return sorted(((row.pk, str(row)) for row in rows), key=lambda choice: choice[1])
+
+
+class CompanyAdmin(ModelAdmin):
+    """Define `create`, `update` and `remove` to allow each. They call actions, and may raise a Refusal."""
+
+    section, icon, about = "Work", "tune", ""
+    #: The way from a row to its company.
+    company_path = "company"
+    #: The least access that it takes.
+    read_by, changed_by = "viewer", "owner"
+    #: Fields of the model that hold money.
+    dollars: tuple[str, ...] = ()
+    #: Takes the actor and the form's values, and returns the new row.
+    create: Any = None
+    #: Takes the actor, the row and the values that were changed.
+    update: Any = None
+    #: Takes the actor and the row.
+    remove: Any = None
+
+    form = ActionForm
+    list_per_page = 50
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    list_before_template = "admin/pulseboard/about.html"
+    change_form_before_template = "admin/pulseboard/company_field.html"
+
+    # Who sees what
+
+    def actor_for(self, request: HttpRequest, row: Any = None) -> Actor | None:
+        scope = scope_of(request)
+        if row is None:
+            return scope.chosen
+        *steps, last = self.company_path.split("__")
+        return scope.actors.get(reduce(getattr, steps, row).serializable_value(last))
+
+    def _allows(self, request: HttpRequest, row: Any, least: str) -> bool:
+        actors = scope_of(request).actors.values() if row is None else [self.actor_for(request, row)]
+        return any(actor and has_access(actor, least) for actor in actors)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self._allows(request, obj, self.read_by)
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return bool(self.create) and any(has_access(a, self.changed_by) for a in scope_of(request).shown)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return bool(self.update) and self._allows(request, obj, self.changed_by)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return bool(self.remove) and self._allows(request, obj, self.changed_by)
+
+    def has_work_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """For `@admin.action(permissions=["work"])`: anybody but a viewer."""
+        return self._allows(request, obj, "member")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        scope, match = scope_of(request), request.resolver_match
+        # A link to one row works whichever company the lists are showing.
+        actors = scope.actors.values() if match and "object_id" in match.kwargs else scope.shown
+        companies = [actor.company_id for actor in actors if has_access(actor, self.read_by)]
+        return super().get_queryset(request).filter(**{f"{self.company_path}__in": companies})
+
+    # Lists
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        columns = [self._as_text(column) for column in self.list_display]
+        if scope_of(request).chosen or self.company_path == "id":
+            return columns
+
+        def company(row: Any) -> Any:
+            return getattr(self.actor_for(request, row), "company", None)
+
+        return [*columns, company]
+
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        return [(each, ScopedFilter) if self._is_relation(each) else each for each in self.list_filter]
+
+    def _is_relation(self, path: Any) -> bool:
+        return isinstance(path, str) and get_fields_from_path(self.model, path)[-1].is_relation
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """Django lets an address filter on any column, which would read hidden ones letter by letter."""
+        filters = [each[0] if isinstance(each, tuple) else each for each in self.list_filter]
+        names = [getattr(each, "parameter_name", each) for each in filters]
+        offered = any(lookup == name or lookup.startswith(f"{name}__") for name in names)
+        return offered and super().lookup_allowed(lookup, value, request)
+
+    def for_each(
+        self, request: HttpRequest, rows: Iterable[Any], act: Callable[[Any, Any], object], done: str
+    ) -> None:
+        """Call `act(actor, row)` for the rows of a list action, and say how it went."""
+        count, refusals = 0, set()
+        for row in rows:
+            try:
+                act(self.actor_for(request, row), row)
+                count += 1
+            except Refusal as refusal:
+                refusals.add(refusal.message)
+        for message in sorted(refusals)[:10]:
+            messages.error(request, message)
+        if count:
+            noun = self.opts.verbose_name if count == 1 else self.opts.verbose_name_plural
+            messages.success(request, f"{done} {count} {noun}.")
+
+    # Forms
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        if scope_of(request).chosen is None and self.has_add_permission(request):
+            return self.ask_which_company(request, self.changed_by)
+        return super().add_view(request, form_url, extra_context)
+
+    def ask_which_company(self, request: HttpRequest, least: str) -> HttpResponse:
+        companies = [actor.company for actor in scope_of(request).shown if has_access(actor, least)]
+        context = {**site.each_context(request), "title": "Which company?", "companies": companies}
+        return TemplateResponse(request, "admin/pulseboard/which_company.html", context)
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        fieldsets = super().get_fieldsets(request, obj)
+        if obj is None or self.has_change_permission(request, obj):
+            return fieldsets
+        readable = [
+            (
+                title,
+                {**options, "fields": [self._as_text(f) for f in options["fields"] if self._is_stored(f)]},
+            )
+            for title, options in fieldsets
+        ]
+        return [(title, options) for title, options in readable if options["fields"]]
+
+    def _is_stored(self, name: Any) -> bool:
+        return name not in self.form.declared_fields or hasattr(self.model, name) or hasattr(self, name)
+
+    def _as_text(self, name: Any) -> Any:
+        if name in self.dollars:
+            return dollars_column(name, capfirst(self.opts.get_field(name).verbose_name))
+        return name
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change, **kwargs)
+        form.actor, form.submit = self.actor_for(request, obj), staticmethod(self._submit)
+        return form
+
+    def _submit(self, actor: Actor, row: Any, values: dict[str, Any]) -> Any:
+        if row is None:
+            return self.create(actor, values)
+        self.update(actor, row, values)
+        return row
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name in self.dollars:
+            label = f"{capfirst(db_field.verbose_name)} ($)"
+            initial, required = db_field.get_default(), not db_field.blank
+            return DollarsField(label=label, help_text=db_field.help_text, initial=initial, required=required)
+        field = super().formfield_for_dbfield(db_field, request, **kwargs)
+        if field and isinstance(field.widget, RelatedFieldWidgetWrapper):
+            field.widget = field.widget.widget
+        return field
+
+    def save_form(self, request: HttpRequest, form: Any, change: bool) -> Any:
+        return form.instance
+
+    def _done_by_the_action(self, *args: Any, **kwargs: Any) -> None:
+        """The action has saved the row and recorded the activity."""
+
+    save_model = save_related = log_addition = log_change = log_deletions = _done_by_the_action
+    construct_change_message = _done_by_the_action
+
+    # Deleting
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, Any, Any, Any]:
+        return [str(row) for row in objs], {}, set(), []
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        self.remove(self.actor_for(request, obj), obj)
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        try:
+            return super().delete_view(request, object_id, extra_context)
+        except Refusal as refusal:
+            messages.error(request, refusal.message)
+            return HttpResponseRedirect(request.path.removesuffix("delete/") + "change/")
+
+
+class RecordAdmin(CompanyAdmin):
+    """A read-only table that grows without end. It is never counted, and is read in one index's order."""
+
+    section = "Records"
+    paginator = InfinitePaginator
+    sortable_by = ()
+    list_max_show_all = 0
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if scope_of(request).chosen is None and self.has_view_permission(request):
+            return self.ask_which_company(request, self.read_by)
+        return super().changelist_view(request, extra_context)

@@ -1,0 +1,80 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from company.actions.alerts import add_channel, remove_channel
+from company.actions.secrets import delete_secret, save_secret
+from company.actor import Actor
+from company.admin.base import CompanyAdmin, register
+from company.admin.fields import SecretField
+from company.admin.forms import ActionForm
+from company.errors import AgainstRule
+from company.models import Channel, Secret
+
+
+class SecretForm(ActionForm):
+    value = SecretField(required=False, help_text="Stored encrypted, and never shown again.")
+
+
+@register(Secret)
+class SecretAdmin(CompanyAdmin):
+    section, icon = "Connections", "key"
+    about = (
+        "Values that commands and tools need. They are never shown again, and are kept out of all records."
+    )
+    read_by = "owner"
+    form = SecretForm
+    list_display = ("name", "source")
+    search_fields = ("name",)
+    ordering = ("name",)
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["name", "value", *(["env_var"] if request.user.is_superuser else [])]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["name"] if obj else []
+
+    @admin.display
+    def source(self, secret: Secret) -> str:
+        return f"The server's variable {secret.env_var}" if secret.env_var else "Stored encrypted"
+
+    def create(self, actor: Actor, values: dict[str, Any]) -> Secret:
+        if Secret.objects.filter(company=actor.company_id, name=values["name"]).exists():
+            raise AgainstRule("There is a secret of that name already. Open it to replace it.", field="name")
+        return save_secret(actor, **values)
+
+    def update(self, actor: Actor, secret: Secret, values: dict[str, Any]) -> None:
+        save_secret(actor, name=secret.name, **values)
+
+    def remove(self, actor: Actor, secret: Secret) -> None:
+        delete_secret(actor, secret=secret)
+
+
+class ChannelForm(ActionForm):
+    aliases = {"url": "address"}
+    address = SecretField(
+        help_text="An Apprise address, such as slack://TOKEN_A/TOKEN_B/TOKEN_C or tgram://BOT_TOKEN/CHAT_ID. "
+        "It is stored encrypted, and never shown again."
+    )
+
+
+@register(Channel)
+class ChannelAdmin(CompanyAdmin):
+    section, icon = "Connections", "notifications"
+    about = "Where alerts go besides the inbox: Slack, Telegram, mail and more."
+    form = ChannelForm
+    fields = ("name", "address")
+    list_display = ("name", "delivery")
+    search_fields = ("name",)
+    ordering = ("name",)
+
+    @admin.display
+    def delivery(self, channel: Channel) -> str:
+        return f"Failed {channel.failures} times; still trying" if channel.failures else "No failures"
+
+    def create(self, actor: Actor, values: dict[str, Any]) -> Channel:
+        return add_channel(actor, name=values["name"], url=values["address"])
+
+    def remove(self, actor: Actor, channel: Channel) -> None:
+        remove_channel(actor, channel=channel)
