@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.views import redirect_to_login
 from django.http import (
@@ -113,4 +114,5 @@ def frame_context(request: HttpRequest) -> dict[str, Any]:
         "base": f"/{actor.company.issue_prefix}",
         "can_write": actor.member.access != Member.Access.VIEWER,
         "revision": getattr(request, "revision", None),
+        "model_is_scripted": settings.SCRIPTED_MODEL,
     }
