@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypedDict, Unpack
+from urllib.parse import urlsplit
 
 from company.actions.activity import record
 from company.actor import Actor, action
@@ -71,9 +72,10 @@ def _fill(actor: Actor, project: Project, fields: ProjectFields) -> None:
             actor.require_host(_HOST_SETTINGS[name])
             setattr(project, name, clean_text(name, value, limit=4000) if isinstance(value, str) else value)
     if fields.get("cwd"):
-        project.cwd = _existing_folder(project.cwd)
+        project.cwd = _local_repository(project.cwd)
     if fields.get("repo_url", project.repo_url) != project.repo_url:
         project.repo_url = _clean_repo_url(actor, fields["repo_url"])
+        project.repo_is_hosts = actor.is_host
     if project.cwd and project.repo_url:
         raise AgainstRule("A project has a local repository or a repository URL, not both.", field="repoUrl")
     project.name = clean_name(fields.get("name", project.name))
@@ -87,20 +89,32 @@ def _fill(actor: Actor, project: Project, fields: ProjectFields) -> None:
         project.secrets.set(fields["secrets"])
 
 
-def _existing_folder(name: str) -> str:
+def _local_repository(name: str) -> str:
     try:
         folder = Path(name).expanduser()
-        if folder.is_absolute() and folder.is_dir():
-            return str(folder)
+        entries = {entry.name for entry in folder.iterdir()} if folder.is_absolute() else None
     except (OSError, RuntimeError):
-        pass
-    raise Malformed("cwd must be the full path of a folder on the server.", field="cwd")
+        entries = None
+    if entries is None:
+        raise Malformed("cwd must be the full path of a folder on the server.", field="cwd")
+    if entries and ".git" not in entries and not {"HEAD", "objects"} <= entries:
+        raise Malformed(
+            "cwd must be the top folder of a git repository. Run git init there and commit its files.",
+            field="cwd",
+        )
+    return str(folder)
 
 
 def _clean_repo_url(actor: Actor, url: str) -> str:
     actor.require_owner("set a project's repository")
     if url.startswith(("http://", "https://")):
-        return clean_url(actor, "repoUrl", url)
-    if url:
+        url = clean_url(actor, "repoUrl", url)
+        if urlsplit(url).password:
+            raise Malformed(
+                "repoUrl cannot hold a password, since every member can read it. "
+                "Give the server's git a credential helper or an SSH key.",
+                field="repoUrl",
+            )
+    elif url:
         actor.require_host("name a repository by anything but an http or https address")
     return clean_line("repoUrl", url, limit=2000, required=False)

@@ -201,6 +201,7 @@ class Migration(migrations.Migration):
                 ('description', models.TextField(blank=True)),
                 ('cwd', models.TextField(blank=True, verbose_name='local repository')),
                 ('repo_url', models.TextField(blank=True, verbose_name='repository URL')),
+                ('repo_is_hosts', models.BooleanField(default=False, editable=False)),
                 ('setup_command', models.TextField(blank=True, help_text='Installs dependencies in each new checkout.')),
                 ('check_command', models.TextField(blank=True, help_text="Must pass before an agent's work is finished.")),
                 ('allows_network', models.BooleanField(default=False, help_text='Commands may use the network.')),

@@ -36,6 +36,8 @@ class Project(Row):
     description = models.TextField(blank=True)
     cwd = models.TextField("local repository", blank=True)
     repo_url = models.TextField("repository URL", blank=True)
+    #: The instance's owner named the URL, so git may reach it with the server's own credentials.
+    repo_is_hosts = models.BooleanField(default=False, editable=False)
     setup_command = models.TextField(blank=True, help_text="Installs dependencies in each new checkout.")
     check_command = models.TextField(blank=True, help_text="Must pass before an agent's work is finished.")
     allows_network = models.BooleanField(default=False, help_text="Commands may use the network.")
