@@ -13,6 +13,7 @@ from agents.runs.live import LiveRun
 from agents.runs.picking import Picker
 from agents.runs.recovery import recover
 from agents.runtimes import carry_out
+from agents.telemetry.following import following
 from company.actor import Actor
 from company.db import store, writing
 from company.models import Member
@@ -30,7 +31,8 @@ def heartbeat(member_id: UUID | str) -> None:
     for agent_id, company_id in due.values_list("id", "company"):
         with worker.thread_for(company_id) as granted:
             while granted and not worker.stopping.is_set() and (run := start_run(company_id, agent_id)):
-                conduct(run)
+                with following(run):
+                    conduct(run)
 
 
 def start_run(company_id: UUID, agent_id: UUID) -> Run | None:

@@ -9,7 +9,8 @@ from django.db import transaction
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "company.settings")
 
 log = logging.getLogger(__name__)
-app = Celery("pulseboard")
+# Celery's Django fix-up would put the working folder on sys.path, and reopen SQLite for every job.
+app = Celery("pulseboard", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 
 

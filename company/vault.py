@@ -2,6 +2,7 @@
 
 import base64
 import os
+from collections.abc import Iterable
 from functools import lru_cache
 from uuid import UUID
 
@@ -15,6 +16,8 @@ REDACTED = "[secret]"
 # A shorter value, such as a local server's placeholder key, would match ordinary words.
 SHORTEST_REDACTED = 8
 
+_handled: set[str] = set()
+
 
 def _cipher() -> Fernet:
     key = salted_hmac("pulseboard.vault", "", settings.SECRET_KEY, algorithm="sha256").digest()
@@ -22,22 +25,36 @@ def _cipher() -> Fernet:
 
 
 def encrypt(value: str) -> str:
+    _handled.add(value)
     return _cipher().encrypt(value.encode()).decode()
 
 
 def reveal(secret: Secret) -> str:
-    if secret.env_var:
-        return os.environ.get(secret.env_var, "")
-    return _cipher().decrypt(secret.ciphertext).decode()
+    value = (
+        os.environ.get(secret.env_var, "")
+        if secret.env_var
+        else _cipher().decrypt(secret.ciphertext).decode()
+    )
+    _handled.add(value)
+    return value
 
 
 def redact(company: Company, text: str) -> str:
-    for value in _values(company.id, company.secrets_version):
-        text = text.replace(value, REDACTED)
+    return _without(_values(company.id, company.secrets_version), text)
+
+
+def redact_seen(text: str) -> str:
+    """Without any secret that this process has handled. For logs, which belong to no company."""
+    return _without(_handled.copy(), text)
+
+
+def _without(values: Iterable[str], text: str) -> str:
+    for value in sorted(values, key=len, reverse=True):
+        if len(value) >= SHORTEST_REDACTED:
+            text = text.replace(value, REDACTED)
     return text
 
 
 @lru_cache(maxsize=1024)
-def _values(company_id: UUID, secrets_version: int) -> list[str]:
-    values = {reveal(secret) for secret in Secret.objects.filter(company=company_id)}
-    return sorted((value for value in values if len(value) >= SHORTEST_REDACTED), key=len, reverse=True)
+def _values(company_id: UUID, secrets_version: int) -> set[str]:
+    return {reveal(secret) for secret in Secret.objects.filter(company=company_id)}

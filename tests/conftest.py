@@ -4,6 +4,7 @@ from agents.demo.model_server import ModelServer, call
 from company.models import User
 from tasks.actions.goals import found_company
 from tests.support.cast import Cast
+from tests.support.running import instance, worker  # noqa: F401
 
 
 @pytest.fixture(scope="session")

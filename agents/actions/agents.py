@@ -121,11 +121,12 @@ def _fill_work(actor: Actor, agent: Agent, fields: AgentFields) -> None:
     adapter = fields.get("adapter", agent.adapter)
     config = fields.get("adapter_config", agent.adapter_config)
     if agent._state.adding or (adapter, config) != (agent.adapter, agent.adapter_config):
-        agent.adapter, agent.adapter_config = adapter, clean_adapter_config(actor, adapter, config)
+        agent.adapter, agent.adapter_config = adapter, clean_adapter_config(actor, adapter, config, agent)
     agent.model = fields.get("model", agent.model)
     if agent.adapter == Agent.Adapter.LLM and agent.model is None:
         agent.model = actor.company.model_profiles.order_by("created_at").first()
-        if agent.model is None:
+        # A paused agent may wait for its model, as one from a package does.
+        if agent.model is None and not agent.member.paused:
             raise AgainstRule("An llm agent needs a model. Add one to the company first.", field="modelId")
     agent.title = clean_line("title", fields.get("title", agent.title), limit=200, required=False)
     agent.gated_tools = clean_tool_names(fields.get("gated_tools", agent.gated_tools))

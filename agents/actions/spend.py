@@ -126,8 +126,19 @@ def report_cost(
         output_tokens=output_tokens,
     )
     _book(charge)
+    if run:
+        _draw_on_reservation(run, amount)
     record(actor, "cost.reported", f"reported {in_words(amount)} spent by {agent}", issue_id=charge.issue_id)
     return charge
+
+
+def _draw_on_reservation(run: Run, amount: int) -> None:
+    """What an outside agent reports during its run comes out of the cap that was reserved for the run."""
+    is_outside = run.agent.adapter != run.agent.Adapter.LLM
+    if is_outside and (cap := run.charges.filter(state=Charge.State.RESERVED).first()):
+        drawn = min(amount, cap.reserved)
+        store(cap, reserved=cap.reserved - drawn)
+        Budget.objects.filter(pk__in=cap.budget_ids).update(reserved=F("reserved") - drawn)
 
 
 def _budgets_with_tree_cap(member: Member, issue: Issue | None) -> list[Budget]:

@@ -27,7 +27,7 @@ def news_text(context: Context, items: list[InboxItem], tokens: int) -> str:
         if item.comment:
             text = comment_text(context, context.issue, item.comment)
         elif item.reason == Reason.SUB_ISSUES_ENDED:
-            text = f"{item_text(item)}\n{results_text(context.issue, tokens // len(items))}"
+            text = f"{item_text(item)}\n{results_text(context, tokens // len(items))}"
         else:
             text = item_text(item)
         parts.append(clip(text, tokens // len(items), "read_issue has it all."))

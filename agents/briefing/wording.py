@@ -49,7 +49,7 @@ def item_text(item: InboxItem) -> str:
     return f"- {item.get_reason_display()}" + (f": {where}" if where else "")
 
 
-def result_text(issue: Issue, tokens: int = 500) -> str:
+def result_text(context: Context, issue: Issue, tokens: int = 500) -> str:
     """Where a sub-issue or a blocker stands, and what came of it."""
     comments = issue.comments.order_by("-number").values_list("body", flat=True)
     said = (issue.status != Status.CANCELLED and comments.filter(is_result=True).first()) or comments.first()
@@ -57,12 +57,13 @@ def result_text(issue: Issue, tokens: int = 500) -> str:
         f"{issue} [{issue.status}] {issue.title} ({issue.assignee or issue.assignee_role or 'unassigned'})"
     ]
     lines += [clip(said or "", tokens, f"read_issue {issue} has it all."), _documents_of(issue)]
-    return "\n".join(filter(None, lines))
+    return told_by(context, issue, "\n".join(filter(None, lines)))
 
 
-def results_text(issue: Issue, tokens: int = 3000) -> str:
+def results_text(context: Context, tokens: int = 3000) -> str:
+    issue = context.issue
     children = issue.children.select_related("assignee", "assignee_role").order_by("-number")[:MOST_RESULTS]
-    parts = [result_text(child, tokens // len(children) - 60) for child in reversed(children)]
+    parts = [result_text(context, child, tokens // len(children) - 60) for child in reversed(children)]
     if issue.sub_issues > len(parts):
         parts.append(
             f"[{issue.sub_issues - len(parts)} older sub-issues are left out. read_issue lists more.]"

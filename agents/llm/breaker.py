@@ -24,7 +24,8 @@ def admit(profile: ModelProfile) -> None:
         raise Unavailable(Trouble.INCIDENT, profile.incident)
     if profile.open_until:
         if profile.open_until > timezone.now():
-            raise Unavailable(Trouble.PASSING, f"{profile} has failed {profile.failures} times in a row.")
+            why = f"{profile} has failed {profile.failures} times in a row. {profile.last_failure}"
+            raise Unavailable(Trouble.PASSING, why)
         store(profile, open_until=timezone.now() + OPEN_FOR)
 
 
@@ -40,7 +41,8 @@ def note_failure(profile: ModelProfile, trouble: Trouble, message: str) -> None:
         alert(profile.company_id, text, key=f"incident:{uuid4()}")
     elif trouble == Trouble.PASSING:
         opens = profile.failures + 1 >= FAILURES_TO_OPEN
-        store(profile, failures=profile.failures + 1, open_until=timezone.now() + OPEN_FOR if opens else None)
+        open_until = timezone.now() + OPEN_FOR if opens else None
+        store(profile, failures=profile.failures + 1, open_until=open_until, last_failure=message)
         if profile.failures == FAILURES_TO_OPEN:
             text = f"The model {profile} keeps failing, so calls wait until it recovers. {message}"
             alert(profile.company_id, text, key=f"breaker:{profile.id}:{timezone.now():%Y%m%d%H}")

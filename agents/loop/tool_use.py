@@ -105,6 +105,8 @@ class ToolUse:
         live = self.live
         approval = Approval.objects.filter(key=self.call.key).first() if live.may_await_approval else None
         if approval is None and (why := why_gated(tool, self.context, live.agent)):
+            if tool.vet:
+                tool.vet(self.context, **tool.parse(self.arguments or {}))
             approval = request_approval(
                 live.actor,
                 issue=live.issue,

@@ -15,6 +15,15 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Bookmark',
+            fields=[
+                ('company', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='company.company')),
+                ('counted_activity', models.BigIntegerField(default=0)),
+                ('counted_runs', models.DateTimeField(null=True)),
+                ('emptied_runs', models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='CommentSummary',
             fields=[
                 ('issue', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='tasks.issue')),
@@ -47,6 +56,7 @@ class Migration(migrations.Migration):
                 ('context_window', models.PositiveIntegerField(blank=True, help_text='If LiteLLM does not know it.', null=True)),
                 ('timeout_seconds', models.PositiveIntegerField(default=300)),
                 ('failures', models.PositiveIntegerField(default=0, editable=False)),
+                ('last_failure', models.TextField(blank=True, editable=False)),
                 ('open_until', models.DateTimeField(editable=False, null=True)),
                 ('incident', models.TextField(blank=True, editable=False)),
                 ('company', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='model_profiles', to='company.company')),
@@ -149,6 +159,67 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Stint',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('day', models.DateField()),
+                ('taken', models.IntegerField(default=0)),
+                ('finished', models.IntegerField(default=0)),
+                ('handed', models.IntegerField(default=0)),
+                ('reopened', models.IntegerField(default=0)),
+                ('seconds_to_done', models.BigIntegerField(default=0)),
+                ('steps', models.BigIntegerField(default=0)),
+                ('model_calls', models.BigIntegerField(default=0)),
+                ('fallback_calls', models.BigIntegerField(default=0)),
+                ('agent', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='agents.agent')),
+                ('issue', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tasks.issue')),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
+            name='Workspace',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('branch', models.CharField(max_length=60)),
+                ('is_on_disk', models.BooleanField(default=False)),
+                ('caught_up_for', models.CharField(blank=True, max_length=60)),
+                ('head', models.CharField(blank=True, max_length=64)),
+                ('diff', models.TextField(blank=True)),
+                ('files', models.JSONField(default=list)),
+                ('merged_as', models.CharField(blank=True, max_length=64)),
+                ('checked_head', models.CharField(blank=True, max_length=64)),
+                ('check_command', models.TextField(blank=True)),
+                ('check_passed', models.BooleanField(null=True)),
+                ('check_output', models.TextField(blank=True)),
+                ('checked_at', models.DateTimeField(null=True)),
+                ('issue', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='workspaces', to='tasks.issue')),
+                ('project', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tasks.project')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='DailyCounts',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('day', models.DateField()),
+                ('taken', models.IntegerField(default=0)),
+                ('finished', models.IntegerField(default=0)),
+                ('handed', models.IntegerField(default=0)),
+                ('reopened', models.IntegerField(default=0)),
+                ('seconds_to_done', models.BigIntegerField(default=0)),
+                ('steps', models.BigIntegerField(default=0)),
+                ('model_calls', models.BigIntegerField(default=0)),
+                ('fallback_calls', models.BigIntegerField(default=0)),
+                ('agent', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='agents.agent')),
+                ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.company')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('company', 'day', 'agent'), name='one_count_per_day')],
+            },
+        ),
+        migrations.CreateModel(
             name='DailySpend',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -167,6 +238,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='run',
             index=models.Index(fields=['company', 'created_at'], name='agents_run_company_c2ab60_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['company', 'finished_at'], name='agents_run_company_42d860_idx'),
         ),
         migrations.AddIndex(
             model_name='run',
@@ -199,5 +274,17 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='step',
             constraint=models.UniqueConstraint(fields=('run', 'number'), name='one_step_per_place'),
+        ),
+        migrations.AddIndex(
+            model_name='workspace',
+            index=models.Index(condition=models.Q(('is_on_disk', True)), fields=['issue'], name='on_disk'),
+        ),
+        migrations.AddConstraint(
+            model_name='workspace',
+            constraint=models.UniqueConstraint(fields=('issue', 'project'), name='one_workspace_per_project'),
+        ),
+        migrations.AddConstraint(
+            model_name='workspace',
+            constraint=models.UniqueConstraint(condition=models.Q(('project', None)), fields=('issue',), name='one_plain_workspace'),
         ),
     ]

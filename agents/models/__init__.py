@@ -1,7 +1,22 @@
 from agents.models.agent import Agent
+from agents.models.figures import Bookmark, DailyCounts, Stint
 from agents.models.process import Process
 from agents.models.profile import ModelProfile
 from agents.models.run import CommentSummary, Run, Step
 from agents.models.spend import Charge, DailySpend
+from agents.models.workspace import Workspace
 
-__all__ = ["Agent", "Charge", "CommentSummary", "DailySpend", "ModelProfile", "Process", "Run", "Step"]
+__all__ = [
+    "Agent",
+    "Bookmark",
+    "Charge",
+    "CommentSummary",
+    "DailyCounts",
+    "DailySpend",
+    "ModelProfile",
+    "Process",
+    "Run",
+    "Step",
+    "Stint",
+    "Workspace",
+]

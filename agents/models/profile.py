@@ -25,6 +25,7 @@ class ModelProfile(Row):
 
     # The circuit breaker
     failures = models.PositiveIntegerField(default=0, editable=False)
+    last_failure = models.TextField(blank=True, editable=False)
     open_until = models.DateTimeField(null=True, editable=False)
     #: A fault that only a person can mend, such as a bad key. No call is made while it stands.
     incident = models.TextField(blank=True, editable=False)

@@ -71,6 +71,7 @@ class Run(Row):
         ]
         indexes = [
             models.Index(fields=["company", "created_at"]),
+            models.Index(fields=["company", "finished_at"]),
             models.Index(fields=["agent", "created_at"]),
             models.Index(fields=["issue", "created_at"]),
             models.Index(fields=["status", "company"]),

@@ -33,6 +33,9 @@ def park(
     approval: Approval | None = None,
 ) -> None:
     """Let go of the thread and the lease, and keep the progress."""
+    if _has_moved_its_issue(run):
+        succeed(run, "returned")
+        return
     if why != run.reason:
         store(run, step_count=run.step_count + 1)
         Step.objects.create(run=run, number=run.step_count, kind=Step.Kind.NOTE, name="parked", text=why)
@@ -65,6 +68,9 @@ def succeed(run: Run, outcome: str) -> None:
 
 
 def reach_limit(run: Run, why: str) -> None:
+    if _has_moved_its_issue(run):
+        succeed(run, "returned")
+        return
     escalate(actor_of(run), issue=run.issue, reason=f"Pulseboard stopped this run: {why}")
     _end(run, Run.Status.FAILED, "limit", why)
     _handle_shown_items(run)
@@ -72,6 +78,9 @@ def reach_limit(run: Run, why: str) -> None:
 
 def fail(run: Run, why: str) -> None:
     """Nothing more can be tried, so a person gets the issue."""
+    if _has_moved_its_issue(run):
+        succeed(run, "returned")
+        return
     system, person = Actor.system(run.company_id), answerable_person(run.agent.member)
     if not _hand_over(system, run, person, why):
         text = f"{run.agent} could not answer on {run.issue}: {why}"
@@ -89,6 +98,12 @@ def overrule(run: Run) -> None:
     """Somebody else has moved the issue on. What the run was shown is news again."""
     _end(run, Run.Status.CANCELLED, "overruled", f"{run.issue} was moved on by somebody else.")
     open_items(run.agent_id).filter(issue=run.issue_id, shown_to=run.id).update(shown_to=None)
+
+
+def _has_moved_its_issue(run: Run) -> bool:
+    """An outside agent ends its work through the API, a moment before its run ends."""
+    moved = Issue.objects.filter(pk=run.issue_id, last_holder=run.id).exclude(status=Status.IN_PROGRESS)
+    return run.kind == Run.Kind.WORK and moved.exists()
 
 
 def _hand_over(actor: Actor, run: Run, person: Member, why: str) -> bool:

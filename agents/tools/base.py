@@ -82,6 +82,8 @@ class Tool:
     prepare: Callable[[Context], object] | None = None
     #: Says why this call needs a person's approval, or nothing.
     gate: Callable[[Context], str] | None = None
+    #: Gets the context and the arguments before a person is asked, and refuses what could never work.
+    vet: Callable[..., object] | None = None
     #: Only an owner can give that approval.
     for_owners: bool = False
 

@@ -23,7 +23,9 @@ def read_issue(context: Context, issue: str = "", from_comment: int = 0) -> str:
     found = get_issue(context.actor, issue or context.issue.id)
     first = min(from_comment, found.comment_count) or found.comment_count - COMMENTS_PER_PAGE + 1
     comments = found.comments.filter(number__gte=first).select_related("author").order_by("number")
-    parts = [] if from_comment else [issue_text(context, found), *map(result_text, found.children.all()[:50])]
+    parts = [] if from_comment else [issue_text(context, found)]
+    if not from_comment:
+        parts += [result_text(context, child) for child in found.children.order_by("number")[:50]]
     parts += [comment_text(context, found, comment) for comment in comments[:COMMENTS_PER_PAGE]]
     return "\n\n".join([*parts, f"[{found} has {found.comment_count} comments.]"])
 

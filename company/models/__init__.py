@@ -1,3 +1,4 @@
+from company.models.accounts import Invitation, PasswordGuess, SignInLink
 from company.models.activity import Activity
 from company.models.alerts import Alert, Channel
 from company.models.base import Row
@@ -15,10 +16,13 @@ __all__ = [
     "Channel",
     "Company",
     "InstructionVersion",
+    "Invitation",
     "Member",
+    "PasswordGuess",
     "Revision",
     "Role",
     "Row",
     "Secret",
+    "SignInLink",
     "User",
 ]

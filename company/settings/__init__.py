@@ -3,6 +3,7 @@
 from company.settings.accounts import *
 from company.settings.api import *
 from company.settings.base import *
+from company.settings.broker import *
 from company.settings.database import *
 from company.settings.jobs import *
 from company.settings.logs import *

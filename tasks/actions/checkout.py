@@ -12,7 +12,7 @@ from company.db import store, writing
 from company.errors import AgainstRule, Conflict, Forbidden
 from company.models import Budget, Member
 from tasks import limits
-from tasks.actions.handover import hand_to_person
+from tasks.actions.handover import hand_up
 from tasks.actions.moves import NOT_WAITING, UNHELD, count_and_record, move
 from tasks.actions.tallies import tally
 from tasks.models import WORKABLE, Issue, Priority, Status, Wait
@@ -123,20 +123,13 @@ def set_down(
 
 
 def lapse(issue: Issue, how: str) -> None:
-    """End a checkout that came to no outcome. After a few in a row, a person gets the issue."""
-    system = Actor.system(issue.company_id)
-    if issue.lapses + 1 < limits.LAPSES:
-        move(
-            system,
-            issue,
-            Status.TODO,
-            text=f"The last checkout ended because {how}.",
-            lapses=issue.lapses + 1,
-        )
+    """End a checkout that came to no outcome. After a few in a row, the issue is escalated."""
+    system, lapses = Actor.system(issue.company_id), issue.lapses + 1
+    if issue.assignee and lapses >= limits.LAPSES:
+        reason = f"{issue.assignee} took this {lapses} times, and each time {how}."
+        hand_up(system, issue, issue.assignee, reason, as_holder=True)
     else:
-        hand_to_person(
-            system, issue, f"{issue.assignee} took this {limits.LAPSES} times, and each time {how}."
-        )
+        move(system, issue, Status.TODO, text=f"The last checkout ended because {how}.", lapses=lapses)
 
 
 def end_expired_leases(*, spare: Iterable[UUID]) -> None:

@@ -49,15 +49,19 @@ def escalate(actor: Actor, *, issue: Issue, reason: str) -> None:
     issue.refresh_from_db()
     if actor.member.manager_id is None:
         raise AgainstRule("There is nobody above you to escalate to.")
-    manager = Member.objects.get(reports=actor.member)
+    hand_up(actor, issue, actor.member, reason, as_holder=holds(actor, issue))
+
+
+def hand_up(actor: Actor, issue: Issue, member: Member, reason: str, *, as_holder: bool) -> None:
+    manager = Member.objects.filter(reports=member).first() or issue.sponsor
     note = leave_note(actor, issue, reason, field="reason")
     record(actor, "issue.escalated", f"escalated {issue} to {manager}", issue_id=issue.id, to=manager.id)
-    if holds(actor, issue):
+    if as_holder:
         move(actor, issue, Status.TODO, reason=Reason.ESCALATED, text=note.body, assignee=manager)
-    elif not pass_duty(actor, issue, actor.member, manager, note.body):
+    elif not pass_duty(actor, issue, member, manager, note.body):
         notify(actor, manager.id, Reason.ESCALATED, issue, text=note.body)
     if manager.is_person:
-        queue_alert(actor.company_id, f"{actor.member} escalated {issue} to {manager}: {note.body}")
+        queue_alert(actor.company_id, f"{issue} was escalated from {member} to {manager}: {note.body}")
 
 
 def pass_duty(actor: Actor, issue: Issue, member: Member, to: Member, why: str) -> bool:

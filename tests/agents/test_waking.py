@@ -150,7 +150,8 @@ def test_a_manager_is_woken_once_for_its_teams_blocked_issue(clock, acme, model)
     acme.issue(assignee=acme.engineer)
     work_until_quiet()
     pass_time(clock, timedelta(hours=3))
-    assert [prompt.agent for prompt in model.prompts] == ["Engineer", "CEO"]
+    # The third run is the engineer's, woken by the manager's comment on its issue.
+    assert [prompt.agent for prompt in model.prompts] == ["Engineer", "CEO", "Engineer"]
     assert "Which bank?" in model.prompts[1].text
 
 

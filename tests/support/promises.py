@@ -1,4 +1,4 @@
-"""The promises that can be read off the database at any moment, worked out without the product's own tallies."""
+"""The promises that can be read off the database at any moment, worked out from its rows afresh."""
 
 from collections import Counter
 

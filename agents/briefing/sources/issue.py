@@ -32,12 +32,12 @@ def the_issue(context: Context, tokens: int) -> str:
 @source("Issues that this one waited for", place=60, weight=6, more="read_issue has each in full.")
 def blockers(context: Context, tokens: int) -> str:
     awaited = context.issue.blockers.select_related("assignee").order_by("number")[:20]
-    return "\n\n".join(result_text(blocker, tokens // len(awaited) - 60) for blocker in awaited)
+    return "\n\n".join(result_text(context, blocker, tokens // len(awaited) - 60) for blocker in awaited)
 
 
 @source("Sub-issues", place=65, weight=15, more="read_issue has each in full.")
 def sub_issues(context: Context, tokens: int) -> str:
-    return results_text(context.issue, tokens) if context.issue.sub_issues else ""
+    return results_text(context, tokens) if context.issue.sub_issues else ""
 
 
 @source("Why you were woken", place=90, weight=4)
