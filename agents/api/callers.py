@@ -1,0 +1,52 @@
+"""From a token to whoever bears it, for REST and MCP alike."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.utils import timezone
+
+from agents.models import Run
+from agents.runs.live import fenced_actor
+from company.actor import Actor
+from company.api.callers import RUN_HEADER, Caller
+from company.db import atomically, store, writing
+from company.errors import NotFound, Unauthenticated
+from company.models import ApiKey, Member
+from company.queries import as_uuid, digest_of, live_keys
+from tasks import limits
+from tasks.actions.checkout import renew_leases
+from tasks.models import Issue
+
+# Renewing is a write, so a busy key does it only this often.
+RENEWAL_GAP = timedelta(seconds=10)
+
+
+def identify(token: str, run_id: str | None = None) -> Caller:
+    """Call it for each request: it sees a revoked key, and it renews the key's leases."""
+    try:
+        key = live_keys().select_related("user", "member__company").get(digest=digest_of(token))
+    except ApiKey.DoesNotExist:
+        raise Unauthenticated("That token is not valid.", field="Authorization") from None
+    if key.last_used_at is None or timezone.now() - key.last_used_at > RENEWAL_GAP:
+        _note_use(key)
+    if key.member is None:
+        return Caller(key, token)
+    run = key.run_id or run_id
+    return Caller(key, token, _as_run(key.member, run) if run else Actor(key.member, holder=key.id))
+
+
+def _note_use(key: ApiKey) -> None:
+    with atomically():
+        store(key, last_used_at=timezone.now())
+    for company_id in set(Issue.objects.filter(holder=key.id).values_list("company", flat=True)):
+        with writing(company_id):
+            renew_leases([key.id], limits.KEY_LEASE)
+
+
+def _as_run(agent: Member, run_id: UUID | str) -> Actor:
+    try:
+        run = Run.objects.select_related("agent").get(pk=as_uuid(run_id), agent=agent.id)
+    except Run.DoesNotExist:
+        raise NotFound(f"{RUN_HEADER} names no run of {agent}.", field=RUN_HEADER) from None
+    run.agent.member = agent
+    return fenced_actor(run)

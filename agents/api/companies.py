@@ -1,0 +1,112 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from agents.actions.budgets import set_budget
+from company.actions import companies
+from company.actor import Actor
+from company.api.callers import Caller
+from company.api.routing import get, patch, post
+from company.api.shapes import OMITTED, Body, Cents, CentsIn, Mapped, Reply, omitted, read_from
+from company.db import writing
+from company.errors import Forbidden
+from company.models import Budget, Company
+from company.queries import memberships
+from tasks.actions.goals import found_company
+
+
+class Budgeted(Reply):
+    budget_monthly_cents: Cents = read_from("budget", "limit")
+    spent_monthly_cents: Cents = read_from("budget", "spent")
+
+
+def with_budgets(rows: list[Any]) -> list[Any]:
+    budgets = Budget.objects.in_bulk([row.pk for row in rows])
+    for row in rows:
+        row.budget = budgets[row.pk]
+    return rows
+
+
+def change_budget(actor: Actor, subject_id: UUID, body: Any) -> None:
+    if body.has("budget_monthly_cents"):
+        set_budget(actor, budget=Budget.objects.get(pk=subject_id), limit=body.budget_monthly_cents)
+
+
+class CompanyReply(Budgeted):
+    id: UUID
+    name: str
+    description: str
+    issue_prefix: str
+    paused: bool
+    draft_mode: bool
+    approves_plans: bool
+    routes_issues: bool
+    tree_cap_cents: Cents = read_from("tree_cap")
+    retention_days: int
+    created_at: datetime
+
+
+class NewCompany(Body):
+    name: str
+    description: str | None = None
+    budget_monthly_cents: CentsIn = OMITTED
+
+
+class CompanyChanges(Body):
+    name: str = OMITTED
+    description: str = OMITTED
+    budget_monthly_cents: CentsIn = OMITTED
+    draft_mode: bool = OMITTED
+    approves_plans: bool = OMITTED
+    routes_issues: bool = OMITTED
+    tree_cap: CentsIn = omitted(alias="treeCapCents")
+    retention_days: int = OMITTED
+
+
+@get("companies", list[CompanyReply])
+def list_companies(caller: Caller) -> Mapped:
+    """The caller's companies, oldest first."""
+    ids: Any = memberships(caller.user).values("company") if caller.user else [caller.actor().company_id]
+    return Mapped(Company.objects.filter(pk__in=ids).order_by("created_at", "id"), with_budgets)
+
+
+@post("companies", CompanyReply, status=201)
+def create_company(caller: Caller, body: NewCompany) -> Company:
+    """Make an empty company with the built-in roles. The caller owns it."""
+    if caller.user is None:
+        raise Forbidden("Only a person may found a company.")
+    budget: Any = body.budget_monthly_cents
+    return get_company(
+        found_company(caller.user, name=body.name, description=body.description or "", budget=budget)
+    )
+
+
+@get("companies/{company}", CompanyReply)
+def get_company(actor: Actor) -> Company:
+    """A company, with its settings and this month's spend."""
+    return with_budgets([actor.company])[0]
+
+
+@patch("companies/{company}", CompanyReply)
+def update_company(actor: Actor, body: CompanyChanges) -> Company:
+    """Change a company's settings or its budget."""
+    changes = body.given()
+    changes.pop("budget_monthly_cents", None)
+    with writing(actor.company_id):
+        companies.update_company(actor, **changes)
+        change_budget(actor, actor.company_id, body)
+    return get_company(actor)
+
+
+@post("companies/{company}/pause", CompanyReply)
+def pause_company(actor: Actor) -> Company:
+    """The stop switch: no agent starts a model call or a command."""
+    companies.set_paused(actor, paused=True)
+    return get_company(actor)
+
+
+@post("companies/{company}/resume", CompanyReply)
+def resume_company(actor: Actor) -> Company:
+    """Let the company's agents go on where they were."""
+    companies.set_paused(actor, paused=False)
+    return get_company(actor)

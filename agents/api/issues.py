@@ -1,0 +1,81 @@
+"""The calls on issues that need agents: searching, checked completion, retrying."""
+
+from typing import Annotated, Any
+from uuid import UUID
+
+from pydantic import BeforeValidator, Field
+
+from agents.actions import runs
+from agents.api.agents import calling_agent
+from company.actor import Actor
+from company.api.callers import Caller
+from company.api.routing import get, patch, post
+from company.api.shapes import OMITTED, Mapped, Query, omitted
+from company.text import clean_text, fold
+from tasks.actions import editing
+from tasks.api.issue_shapes import IssueFields, IssueReply, IssueSummary, describe, summaries
+from tasks.models import WORKABLE, Issue, Status
+from tasks.queries import PICKING_ORDER, claimable_by, get_issue, issues_of
+
+
+class IssueFilter(Query):
+    status: Annotated[list[Status], BeforeValidator(lambda text: text.split(","))] = OMITTED
+    assignee_agent_id: UUID = OMITTED
+    assignee_user_id: UUID = OMITTED
+    parent_id: str = omitted(description="An id or an identifier.")
+    project_id: UUID = OMITTED
+    goal_id: UUID = OMITTED
+    label: str = OMITTED
+    q: str = omitted(description="Words to search for.")
+
+
+class IssueChanges(IssueFields):
+    comment: str | None = Field(None, description="With a new status, it is the note of that move.")
+
+
+@get("companies/{company}/issues", list[IssueSummary])
+def list_issues(actor: Actor, query: IssueFilter) -> Mapped:
+    """A company's issues, newest first."""
+    filters = {
+        "status__in": query.status,
+        "assignee": query.assignee_agent_id or query.assignee_user_id,
+        "parent": query.parent_id and get_issue(actor, query.parent_id, "parentId"),
+        "project": query.project_id,
+        "goal": query.goal_id,
+        "labels__handle": query.label and fold(query.label),
+        "title__icontains": query.q,
+    }
+    issues = issues_of(actor).filter(**{name: value for name, value in filters.items() if value})
+    return summaries(issues.order_by("-number"))
+
+
+@get("agents/me/inbox-lite", list[IssueSummary])
+def list_own_issues(caller: Caller) -> Mapped:
+    """The open issues of the calling agent and its role, in the order in which to pick them."""
+    actor = calling_agent(caller)
+    mine = issues_of(actor).filter(claimable_by(actor.member), status__in=WORKABLE)
+    return summaries(mine.order_by(*PICKING_ORDER))
+
+
+@patch("issues/{issue}", IssueReply)
+def update_issue(actor: Actor, issue: Issue, body: IssueChanges) -> dict[str, Any]:
+    """Apply all of the changes or none."""
+    comment = clean_text("comment", body.comment or "")
+    changes = body.arguments(actor, issue)
+    editing.update_issue(actor, issue=issue, comment=comment if comment.strip() else "", **changes)
+    return describe(actor, issue)
+
+
+@post("issues/{issue}/retry", IssueReply)
+def retry_issue(actor: Actor, issue: Issue) -> dict[str, Any]:
+    """Let failed, stopped or put-off work go on now."""
+    runs.retry(actor, issue=issue)
+    issue.refresh_from_db()
+    return describe(actor, issue)
+
+
+@post("issues/{issue}/take-over", IssueReply)
+def take_over_issue(actor: Actor, issue: Issue) -> dict[str, Any]:
+    """Assign the issue to the caller, a person, and end any checkout."""
+    runs.take_over(actor, issue=issue)
+    return describe(actor, issue)

@@ -1,0 +1,66 @@
+"""A POST that is sent again with the same Idempotency-Key gets the first reply, and does nothing."""
+
+import base64
+import hmac
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from uuid import UUID
+
+from cryptography.fernet import Fernet
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from company.db import atomically, store, writing
+from company.errors import AgainstRule
+from company.models.replay import Replay
+from company.text import clean_text
+
+HEADER = "Idempotency-Key"
+KEY_LENGTH = 255
+KEPT = timedelta(hours=24)
+
+
+def once(
+    effect: Callable[[], bytes], *, token: str, key: str, request: Iterable[bytes], company_id: UUID | None
+) -> tuple[bytes, bool]:
+    """The reply, and whether it is a replay. It commits with the effect; a refusal leaves no record."""
+    key = clean_text(HEADER, key, limit=KEY_LENGTH)
+    # Requests and replies may hold secrets, so all that is stored is keyed with the token, which is not.
+    replay = Replay(id=_digest(token, [b"key", key.encode()]).hex())
+    replay.request_digest = _digest(token, [b"request"], request).hex()
+    cipher = Fernet(base64.urlsafe_b64encode(_digest(token, [b"reply"])))
+    _forget_old()
+    with writing(company_id) if company_id else atomically():
+        if _claim(replay):
+            reply = effect()
+            store(replay, sealed_reply=cipher.encrypt(reply).decode())
+            return reply, False
+        first = Replay.objects.get(pk=replay.pk)
+    if first.request_digest != replay.request_digest:
+        raise AgainstRule(f"This {HEADER} was used for another request.", code="key_reused", field=HEADER)
+    return cipher.decrypt(first.sealed_reply), True
+
+
+def _digest(token: str, *parts: Iterable[bytes]) -> bytes:
+    digest = hmac.new(token.encode(), digestmod="sha256")
+    for part in parts:
+        for chunk in part:
+            digest.update(chunk)
+    return digest.digest()
+
+
+def _claim(replay: Replay) -> bool:
+    """A twin that is under way makes this insert wait until it has committed or rolled back."""
+    try:
+        with transaction.atomic():
+            replay.save(force_insert=True)
+    except IntegrityError:
+        return False
+    return True
+
+
+def _forget_old() -> None:
+    old = Replay.objects.filter(created_at__lt=timezone.now() - KEPT)
+    if old.exists():
+        with atomically():
+            old.delete()

@@ -1,0 +1,113 @@
+"""One endpoint at work: gather its function's arguments, call it, and shape what it returns."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, get_origin, get_type_hints
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from pydantic import TypeAdapter
+
+from company.actor import Actor
+from company.api import idempotency
+from company.api.callers import Caller
+from company.api.parsing import parse_body, parse_query, read_body, read_upload
+from company.api.paths import resolve
+from company.api.shapes import Page
+from company.errors import Forbidden
+
+LONGEST_PAGE = 500
+
+
+@dataclass
+class Operation:
+    method: str
+    path: str
+    function: Callable[..., Any]
+    #: A `Reply`, a list of them, `bytes` for a function that returns a download, or None for 204.
+    reply: Any
+    status: int
+    #: Needs no token.
+    public: bool = False
+    #: An agent in draft mode may call it, though it writes.
+    in_draft: bool = False
+
+    @cached_property
+    def types(self) -> dict[str, Any]:
+        return get_type_hints(self.function)
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.reply)
+
+    @property
+    def is_list(self) -> bool:
+        return self.method == "GET" and get_origin(self.reply) is list
+
+    def respond(self, request: HttpRequest, caller: Caller, ids: dict[str, str]) -> HttpResponseBase:
+        actor, arguments = resolve(caller, ids, self.types)
+        if actor is None and "actor" in self.types:
+            actor = caller.actor()
+        if actor and self.method != "GET" and not self.in_draft:
+            _refuse_draft(actor)
+        at_hand = {"actor": actor, "caller": caller, "request": request}
+        arguments |= {name: value for name, value in at_hand.items() if name in self.types}
+        raw = read_body(request) if "body" in self.types else b""
+        if "body" in self.types:
+            arguments["body"] = parse_body(self.types["body"], raw)
+        if "query" in self.types:
+            arguments["query"] = parse_query(self.types["query"], request)
+        if "file" in self.types:
+            arguments["file"] = read_upload(request)
+
+        if self.reply is bytes:
+            return self.function(**arguments)
+        if self.is_list:
+            return self._page(request, arguments)
+        if self.method == "POST" and caller and (key := request.META.get("HTTP_IDEMPOTENCY_KEY")):
+            body, replayed = idempotency.once(
+                lambda: self._encode(self.function(**arguments)),
+                token=caller.token,
+                key=key,
+                request=_contents(request, raw, arguments.get("file")),
+                company_id=actor and actor.company_id,
+            )
+            return self._response(body, {"Idempotent-Replayed": "true"} if replayed else None)
+        return self._response(self._encode(self.function(**arguments)))
+
+    def _page(self, request: HttpRequest, arguments: dict[str, Any]) -> HttpResponse:
+        page = parse_query(Page, request)
+        limit = min(page.limit, LONGEST_PAGE)
+        # One row more than is wanted shows whether there is a next page, with no count.
+        rows = list(self.function(**arguments)[page.offset : page.offset + limit + 1])
+        response = self._response(self._encode(rows[:limit]))
+        if len(rows) > limit:
+            query = request.GET.copy()
+            query["limit"], query["offset"] = str(limit), str(page.offset + limit)
+            response["Link"] = f'<{request.build_absolute_uri(f"?{query.urlencode()}")}>; rel="next"'
+        return response
+
+    def _encode(self, result: Any) -> bytes:
+        if self.reply is None:
+            return b""
+        return self.adapter.dump_json(self.adapter.validate_python(result), by_alias=True)
+
+    def _response(self, body: bytes, headers: dict[str, str] | None = None) -> HttpResponse:
+        return HttpResponse(body, status=self.status, content_type="application/json", headers=headers)
+
+
+def _refuse_draft(actor: Actor) -> None:
+    if actor.is_agent and (actor.member.draft_mode or actor.company.draft_mode):
+        raise Forbidden(
+            f"{actor.member} is in draft mode, where a person approves each write, so it can only read here.",
+            code="draft_mode",
+        )
+
+
+def _contents(request: HttpRequest, raw: bytes, file: Any) -> Iterator[bytes]:
+    yield f"{request.get_full_path()}\n".encode()
+    yield raw
+    if file is not None:
+        yield f"{file.name!a}\n".encode()
+        yield from file.chunks()
+        file.seek(0)

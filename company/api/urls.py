@@ -1,0 +1,35 @@
+"""A route for each path that the three apps have declared."""
+
+from itertools import groupby
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import include, path, re_path
+from django.views.decorators.csrf import csrf_exempt
+
+from company.api.errors import error_response
+from company.api.routing import Resource, operations
+from company.errors import NotFound
+
+
+@csrf_exempt
+def unknown_path(request: HttpRequest) -> HttpResponse:
+    message = "The API has no such path. Paths have no trailing slash, and /api/docs lists them."
+    return error_response(NotFound(message, code="unknown_path"))
+
+
+def _route(pattern: str, whole: str) -> Any:
+    view = Resource.as_view(operations=operations[whole])
+    return path(pattern.replace("{", "<").replace("}", ">"), view)
+
+
+def _routes() -> list[Any]:
+    # Sorting puts agents/me before agents/{agent}. Grouping spares a request most of the patterns.
+    groups = groupby(sorted(operations), key=lambda whole: whole.partition("/")[0])
+    return [
+        path(head, include([_route(whole.removeprefix(head), whole) for whole in paths]))
+        for head, paths in groups
+    ]
+
+
+urlpatterns = [*_routes(), re_path("", unknown_path)]

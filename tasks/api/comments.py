@@ -1,0 +1,67 @@
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from django.db.models import F
+from pydantic import Field
+
+from company.actor import Actor
+from company.api.routing import get, post
+from company.api.shapes import Body, Mapped, Query, Reply, omitted
+from company.queries import find
+from tasks.actions.comments import add_comment
+from tasks.models import Comment, Issue
+
+
+class CommentReply(Reply):
+    id: UUID
+    company_id: UUID
+    issue_id: UUID
+    body: str
+    author_agent_id: UUID | None
+    author_user_id: UUID | None = Field(
+        description="A person's member id. The system's comments have neither."
+    )
+    run_id: UUID | None
+    is_result: bool
+    created_at: datetime
+
+
+class NewComment(Body):
+    body: str = Field(description="Markdown. @Name wakes that member.")
+
+
+class CommentFilter(Query):
+    after: UUID = omitted(description="Only the comments that follow this one, in the chosen order.")
+    order: Literal["asc", "desc"] = "asc"
+
+
+def _describe(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {
+        "author_agent_id": row["author_id"] if row["kind"] == "agent" else None,
+        "author_user_id": row["author_id"] if row["kind"] == "person" else None,
+    }
+
+
+@get("issues/{issue}/comments", list[CommentReply])
+def list_comments(actor: Actor, issue: Issue, query: CommentFilter) -> Mapped:
+    """An issue's comments, oldest first."""
+    comments, ascending = Comment.objects.filter(issue=issue), query.order == "asc"
+    if query.after:
+        number = find(actor, comments, query.after, "after").number
+        comments = comments.filter(number__gt=number) if ascending else comments.filter(number__lt=number)
+    rows = comments.order_by("number" if ascending else "-number").annotate(kind=F("author__kind")).values()
+    return Mapped(rows, lambda page: list(map(_describe, page)))
+
+
+@post("issues/{issue}/comments", CommentReply, status=201)
+def create_comment(actor: Actor, issue: Issue, body: NewComment) -> dict[str, Any]:
+    """Comment, and wake the assignee and everyone mentioned."""
+    return _describe(vars(add_comment(actor, issue=issue, body=body.body)) | {"kind": actor.member.kind})
+
+
+@get("issues/{issue}/comments/{comment}", CommentReply)
+def get_comment(actor: Actor, issue: Issue, comment: str) -> dict[str, Any]:
+    """One comment."""
+    row = find(actor, issue.comments.annotate(kind=F("author__kind")), comment, "comment")
+    return _describe(vars(row))

@@ -1,0 +1,56 @@
+from typing import Any
+from uuid import UUID
+
+from pydantic import Field
+
+from company.actor import Actor
+from company.api.paths import loads
+from company.api.routing import get, post
+from company.api.shapes import Body, omitted
+from company.models import Member
+from company.queries import find
+from tasks.actions import checkout, creating
+from tasks.api.issue_shapes import IssueFields, IssueReply, describe
+from tasks.models import WORKABLE, Issue, Status
+from tasks.queries import issue_named
+
+
+class NewIssue(IssueFields):
+    title: str
+
+
+class Claim(Body):
+    agent_id: UUID | None = Field(None, description="A person may check an issue out for an agent.")
+    expected_statuses: list[Status] = omitted(description="By default todo and in_progress.")
+
+
+@loads(Issue)
+def load_issue(reference: str) -> Issue | None:
+    return next(iter(Issue.objects.filter(issue_named(reference))), None)
+
+
+@post("companies/{company}/issues", IssueReply, status=201)
+def create_issue(actor: Actor, body: NewIssue) -> dict[str, Any]:
+    """Create an issue, by default in todo. Its assignee is woken."""
+    return describe(actor, creating.create_issue(actor, **body.arguments(actor)))
+
+
+@get("issues/{issue}", IssueReply)
+def get_issue(actor: Actor, issue: Issue) -> dict[str, Any]:
+    """An issue, by its id or its identifier."""
+    return describe(actor, issue)
+
+
+@post("issues/{issue}/checkout", IssueReply)
+def check_out_issue(actor: Actor, issue: Issue, body: Claim) -> dict[str, Any]:
+    """Become the issue's one holder. Its holder gets 200 again; everyone else gets 409."""
+    for_another = body.agent_id not in (None, actor.member.id)
+    claimant = find(actor, Member, body.agent_id, "agentId") if for_another else None
+    expected = body.expected_statuses or WORKABLE
+    return describe(actor, checkout.check_out(actor, issue=issue, claimant=claimant, expected=expected))
+
+
+@post("issues/{issue}/release", IssueReply)
+def release_issue(actor: Actor, issue: Issue) -> dict[str, Any]:
+    """End the checkout. The issue goes back to todo, with the same assignee."""
+    return describe(actor, checkout.release(actor, issue=issue))
