@@ -87,6 +87,14 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='Router',
+            fields=[
+                ('company', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='company.company')),
+                ('asks_model', models.BooleanField(default=True)),
+                ('model', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='agents.modelprofile')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Run',
             fields=[
                 ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
@@ -233,6 +241,42 @@ class Migration(migrations.Migration):
             ],
             options={
                 'indexes': [models.Index(fields=['company', 'day', 'agent'], name='agents_dail_company_4ce9fe_idx')],
+            },
+        ),
+        migrations.CreateModel(
+            name='RoutingDecision',
+            fields=[
+                ('issue', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='tasks.issue')),
+                ('by', models.CharField(choices=[('rule', 'A rule'), ('model', 'The model'), ('person', 'Left to a person')], default='person', max_length=8)),
+                ('assignee_name', models.CharField(blank=True, max_length=80)),
+                ('reason', models.TextField(blank=True)),
+                ('asking_until', models.DateTimeField(null=True)),
+                ('decided_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('decided_after', models.BigIntegerField(default=0)),
+                ('seen_through', models.BigIntegerField(default=0)),
+                ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.company')),
+            ],
+            options={
+                'indexes': [models.Index(fields=['company', 'decided_at'], name='agents_rout_company_e7a448_idx'), models.Index(condition=models.Q(('asking_until__isnull', False)), fields=['company'], name='being_routed')],
+            },
+        ),
+        migrations.CreateModel(
+            name='RoutingRule',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('position', models.PositiveIntegerField()),
+                ('label', models.CharField(blank=True, max_length=80)),
+                ('source', models.CharField(blank=True, max_length=80)),
+                ('words', models.JSONField(blank=True, default=list)),
+                ('assignee', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.member')),
+                ('assignee_role', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.role')),
+                ('company', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='routing_rules', to='company.company')),
+                ('project', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tasks.project')),
+            ],
+            options={
+                'ordering': ['position'],
+                'constraints': [models.CheckConstraint(condition=models.Q(('assignee__isnull', True), ('assignee_role__isnull', True), _connector='XOR'), name='rule_has_one_target')],
             },
         ),
         migrations.AddIndex(

@@ -1,0 +1,163 @@
+"""Asking a small model who should take an issue: one call, reserved first and settled after."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from agents.actions.spend import reserve, settle
+from agents.guardrails.outside import as_data, looks_planted
+from agents.llm import breaker
+from agents.llm.calls import sizing
+from agents.llm.client import Message, Reply, complete, connection_of
+from agents.llm.errors import CallError
+from agents.llm.terms import Terms, terms_of
+from agents.models import Agent, Charge, ModelProfile
+from agents.routing.rules import router_of
+from company.actor import Actor
+from company.errors import NotFound
+from company.models import Member, Role
+from company.queries import member_or_role_named
+from company.text import shorten
+from tasks.models import Issue
+
+MOST_CANDIDATES = 200
+ISSUE_LENGTH = 3000
+# An answer takes some 50 tokens. The rest is room for a model that thinks first.
+ANSWER_TOKENS = 1000
+
+INSTRUCTIONS = """\
+You route issues on a company's task board. Call assign once, naming the agent or the role that is best \
+suited to the issue. If the issue is unclear or nobody fits, set sure to false and a person will decide.
+
+The agents, each with its role:
+"""
+
+
+class Answer(BaseModel):
+    assignee: str = ""
+    reason: str = ""
+    sure: bool = False
+
+
+ASSIGN = {
+    "type": "function",
+    "function": {
+        "name": "assign",
+        "description": "Give the issue to an agent or a role, with the reason in one sentence.",
+        "parameters": {
+            "type": "object",
+            "properties": {
+                "reason": {"type": "string"},
+                "assignee": {"type": "string"},
+                "sure": {"type": "boolean"},
+            },
+            "required": ["reason", "assignee", "sure"],
+        },
+    },
+}
+
+
+class Unsure(Exception):
+    """Says why a person has to decide."""
+
+
+@dataclass(frozen=True)
+class Question:
+    terms: Terms
+    messages: list[Message]
+    options: dict[str, Any]
+    charge: Charge
+
+
+def prepare(system: Actor, issue: Issue) -> Question:
+    """Word the question and set its worst-case cost aside. Runs under the company's lock."""
+    terms = _terms_for(system)
+    profile, messages = terms.profile, _messages(issue)
+    size = len(json.dumps([messages, ASSIGN], ensure_ascii=False).encode())
+    breaker.admit(profile)
+    options, worst = connection_of(profile), terms.worst_case(size)
+    charge = reserve(
+        system.member,
+        issue,
+        amount=worst,
+        model_name=profile.model,
+        lasts=timedelta(seconds=profile.timeout_seconds + 60),
+        free_tokens=0 if worst else terms.most_tokens(size),
+    )
+    return Question(terms, messages, options, charge)
+
+
+def ask(question: Question) -> Reply | CallError:
+    terms = question.terms
+    try:
+        return complete(terms.profile, question.messages, [ASSIGN], **question.options, **sizing(terms))
+    except CallError as error:
+        return error
+
+
+def pay(question: Question, outcome: Reply | CallError) -> None:
+    if isinstance(outcome, CallError):
+        settle(question.charge, None if outcome.maybe_billed else 0)
+        breaker.note_failure(question.terms.profile, outcome.trouble, str(outcome))
+    else:
+        tokens = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens}
+        settle(question.charge, question.terms.cost_of(outcome), **tokens)
+        breaker.note_success(question.terms.profile)
+
+
+def read_choice(system: Actor, outcome: Reply | CallError) -> tuple[Member | Role, str]:
+    """Whom the model chose, and why."""
+    if isinstance(outcome, CallError):
+        raise Unsure(f"the model failed: {outcome}")
+    calls = outcome.data.get("tool_calls")
+    try:
+        # Small models often write the call's arguments as prose.
+        answer = Answer.model_validate_json(calls[0]["function"]["arguments"] if calls else outcome.text)
+    except ValidationError:
+        raise Unsure("the model gave no usable answer.") from None
+    if not answer.sure:
+        raise Unsure(f"the model was unsure. {answer.reason}".strip())
+    with suppress(NotFound):
+        choice = member_or_role_named(system, answer.assignee, "assignee")
+        if choice.is_agent if isinstance(choice, Member) else choice.members.filter(is_active=True).exists():
+            return choice, answer.reason
+    raise Unsure(f"the model chose “{shorten(answer.assignee, 80)}”, who is no agent here.")
+
+
+def _terms_for(system: Actor) -> Terms:
+    router = router_of(system)
+    if not router.asks_model:
+        raise Unsure("no model is asked here.")
+    terms = terms_of(router.model) if router.model else _cheapest(system)
+    return replace(terms, max_output=min(terms.max_output, ANSWER_TOKENS))
+
+
+def _cheapest(system: Actor) -> Terms:
+    priced = []
+    for profile in ModelProfile.objects.filter(company=system.company_id, incident="").order_by("created_at"):
+        with suppress(CallError):
+            priced.append(terms_of(profile))
+    if not priced:
+        raise Unsure("there is no working model to ask.")
+    return min(priced, key=lambda terms: terms.input_price + terms.output_price)
+
+
+def _messages(issue: Issue) -> list[Message]:
+    agents = Agent.objects.filter(company=issue.company_id, member__is_active=True)
+    rows = agents.order_by("member__created_at").values_list("member__name", "member__role__slug", "title")
+    team = [f"- {name} ({role}) {title}".strip() for name, role, title in rows[:MOST_CANDIDATES]]
+    if not team:
+        raise Unsure("the company has no agents.")
+    labels = ", ".join(issue.labels.values_list("name", flat=True))
+    facts = [issue.title, issue.project and f"Project: {issue.project}", labels and f"Labels: {labels}"]
+    text = shorten("\n".join(filter(None, [*facts, issue.description])), ISSUE_LENGTH)
+    if issue.source and looks_planted(text):
+        raise Unsure("its text looks like planted instructions.")
+    return [
+        {"role": "system", "content": INSTRUCTIONS + "\n".join(team)},
+        {"role": "user", "content": as_data(issue.source, text) if issue.source else text},
+    ]
