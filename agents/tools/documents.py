@@ -1,3 +1,4 @@
+from agents.guardrails.links import unopened_links
 from agents.tools.base import Context, Effect, tool, while_working
 from agents.tools.reading import page_of
 from company.errors import NotFound
@@ -9,8 +10,13 @@ from tasks.queries import get_issue
 @tool(Effect.BOARD, core=True, when=while_working, doing="writing a document")
 def save_document(context: Context, title: str, content: str) -> str:
     """Save a Markdown deliverable on this issue. The same title makes a new version."""
-    document = documents.save_document(context.actor, issue=context.issue, title=title, content=content)
-    return f"Saved version {document.version} of “{document}”."
+    # What an outside agent has read with tools of its own is not known here.
+    unopened = unopened_links(context.issue, content) if context.live else []
+    document = documents.save_document(
+        context.actor, issue=context.issue, title=title, content=content, unopened_links=unopened
+    )
+    flagged = f" Readers are told that you never opened: {', '.join(unopened[:10])}" if unopened else ""
+    return f"Saved version {document.version} of “{document}”.{flagged}"
 
 
 @tool(Effect.READ, core=True, doing="reading")

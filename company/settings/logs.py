@@ -1,9 +1,19 @@
+import sys
+
+from django.core.exceptions import ImproperlyConfigured
+
 from company.settings.base import env
+
+_FORMATTERS = {"text": "agents.telemetry.logs.TextFormatter", "json": "agents.telemetry.logs.JsonFormatter"}
+_format = env.str("PULSEBOARD_LOG_FORMAT", "").lower() or ("text" if sys.stderr.isatty() else "json")
+if _format not in _FORMATTERS:
+    raise ImproperlyConfigured(f"PULSEBOARD_LOG_FORMAT is “{_format}”; it must be text or json.")
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"console": {"class": "logging.StreamHandler"}},
-    "root": {"handlers": ["console"], "level": env.str("PULSEBOARD_LOG_LEVEL", "WARNING")},
+    "formatters": {"masking": {"()": _FORMATTERS[_format]}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "masking"}},
+    "root": {"handlers": ["console"], "level": env.str("PULSEBOARD_LOG_LEVEL", "WARNING").upper()},
     "loggers": {"django.request": {"level": "ERROR"}},
 }

@@ -1,0 +1,120 @@
+"""Tools for those who shape the team."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from agents.actions import hiring
+from agents.insights.figures import COLUMNS, Period, read_figures
+from agents.models import ModelProfile
+from agents.tools.base import Context, Effect, tool
+from company.actor import Actor
+from company.errors import Forbidden, NotFound
+from company.models import Member, Role
+from company.money import from_dollars, in_words
+from company.queries import budgets_of, member_or_role_named, owners, role_named
+from company.text import fold
+
+
+def _vet_hire(context: Context, **arguments: Any) -> None:
+    hiring.try_hire(Actor(owners(context.actor.company_id)[0]), _draft(context, **arguments))
+
+
+@tool(Effect.BOARD, gate=lambda context: "An owner approves every hire.", for_owners=True, vet=_vet_hire)
+def hire(
+    context: Context,
+    name: str,
+    role: str,
+    instructions: str,
+    monthly_usd: float,
+    tools: list[str] | None = None,
+    manager: str = "",
+    model: str = "",
+) -> str:
+    """Add an agent, if an owner approves. A new role name creates that role, with these tools."""
+    if context.approval is None or context.approval.decided_by is None:
+        raise Forbidden("A hire needs an owner's approval.")
+    draft = _draft(context, name, role, instructions, monthly_usd, tools, manager, model)
+    onboarding = hiring.hire(Actor(context.approval.decided_by, run_id=context.actor.run_id), draft=draft)
+    return f"Hired {onboarding.assignee}, who starts with {onboarding} and can be given issues now."
+
+
+@tool(Effect.BOARD)
+def move_budget(context: Context, from_agent: str, to_agent: str, usd: float) -> str:
+    """Move monthly budget between two agents below you."""
+    giver, taker = (
+        _member_named(context, from_agent, "from_agent"),
+        _member_named(context, to_agent, "to_agent"),
+    )
+    hiring.move_budget(context.actor, giver=giver, taker=taker, amount=from_dollars(usd, "usd"))
+    return " ".join(
+        f"{each.name} has {in_words(each.limit)} a month." for each in budgets_of([giver.id, taker.id])
+    )
+
+
+@tool(Effect.READ, doing="reading")
+def team_figures(context: Context, days: Annotated[int, Field(ge=1, le=365)] = 30) -> str:
+    """Each agent's results, cost and budget."""
+    figures = read_figures(context.actor.company_id, Period(days))
+    budgets = {budget.id: budget for budget in budgets_of(member.id for member in figures.by_agent)}
+    lines = [
+        f"{member} ({member.role}): took {totals.taken} issues; "
+        + "".join(f"{column.title.lower()} {column.words(totals)}; " for column in COLUMNS if totals.taken)
+        + f"spent {in_words(budgets[member.id].spent)} of {in_words(budgets[member.id].limit)} this month"
+        for member, totals in figures.by_agent.items()
+        if member.is_active
+    ]
+    return "\n".join([f"The last {days} days:", *lines])
+
+
+def _draft(
+    context: Context,
+    name: str,
+    role: str,
+    instructions: str,
+    monthly_usd: float,
+    tools: list[str] | None,
+    manager: str,
+    model: str,
+) -> hiring.Draft:
+    return hiring.Draft(
+        name=name,
+        role=_role_or_new_name(context, role),
+        instructions=instructions,
+        budget=from_dollars(monthly_usd, "monthly_usd"),
+        tools=_optional_tools(tools or []),
+        manager=_member_named(context, manager, "manager") if manager else None,
+        model=_model_named(context, model) if model else context.live and context.live.agent.model,
+    )
+
+
+def _role_or_new_name(context: Context, name: str) -> Role | str:
+    try:
+        return role_named(context.actor, name)
+    except NotFound:
+        return name
+
+
+def _optional_tools(names: list[str]) -> list[str]:
+    from agents.tools.toolbox import all_tools  # it imports this module
+
+    known = all_tools()
+    if unknown := [name for name in names if name not in known]:
+        optional = ", ".join(name for name, each in known.items() if not each.core)
+        raise NotFound(f"There is no tool called “{unknown[0][:80]}”. A role can have: {optional}.")
+    return [name for name in names if not known[name].core]
+
+
+def _member_named(context: Context, name: str, field: str) -> Member:
+    named = member_or_role_named(context.actor, name, field)
+    if isinstance(named, Role):
+        raise NotFound(f"{field} must name a member, and {named} is a role.", field=field)
+    return named
+
+
+def _model_named(context: Context, name: str) -> ModelProfile:
+    known = list(context.actor.company.model_profiles.order_by("created_at"))
+    for profile in known:
+        if fold(name) in (fold(profile.name), fold(profile.model)):
+            return profile
+    raise NotFound(f"There is no such model. Models: {', '.join(map(str, known))}.")

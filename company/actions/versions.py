@@ -1,0 +1,52 @@
+"""Past instructions of a role or an agent: comparing them, and going back to one."""
+
+from difflib import SequenceMatcher
+from typing import Literal
+
+from django.db.models import QuerySet
+
+from company.actions.activity import record
+from company.actions.roles import Instructed, revise_instructions
+from company.actor import Actor, action
+from company.errors import NotFound
+from company.models import InstructionVersion
+
+Change = Literal["kept", "removed", "added"]
+
+
+def versions_of(subject: Instructed) -> QuerySet[InstructionVersion]:
+    """Newest first."""
+    return InstructionVersion.objects.filter(subject_id=subject.pk).order_by("-number")
+
+
+def text_of(subject: Instructed, number: int) -> str:
+    """Version 0 is the time before it had any instructions."""
+    if not 0 <= number <= subject.version:
+        raise NotFound(
+            f"{subject} has no version {number}. Its latest is {subject.version}.", field="version"
+        )
+    return versions_of(subject).get(number=number).text if number else ""
+
+
+def changes(old: str, new: str) -> list[tuple[Change, str]]:
+    """Every line of both texts, with what became of it."""
+    before, after = old.splitlines(), new.splitlines()
+    lines: list[tuple[Change, str]] = []
+    for tag, old_from, old_to, new_from, new_to in SequenceMatcher(None, before, after).get_opcodes():
+        lines += [("kept" if tag == "equal" else "removed", line) for line in before[old_from:old_to]]
+        lines += [("added", line) for line in after[new_from:new_to] if tag != "equal"]
+    return lines
+
+
+@action
+def roll_back(actor: Actor, *, subject: Instructed, number: int) -> None:
+    """The old text becomes the newest version, so the history stays whole."""
+    actor.require_owner("change instructions")
+    subject.refresh_from_db()  # type: ignore[attr-defined]
+    if (text := text_of(subject, number)) != subject.instructions:
+        revise_instructions(actor, subject, text)
+        record(
+            actor,
+            "instructions.rolled_back",
+            f"rolled the instructions of {subject} back to version {number}",
+        )
