@@ -9,14 +9,11 @@ from agents.runtimes.sealed import seal
 from company.actor import Actor
 
 
-def clean_adapter_config(
-    actor: Actor, adapter: str, config: dict[str, Any], agent: Agent | None = None
-) -> dict[str, Any]:
+def clean_adapter_config(actor: Actor, adapter: str, config: dict[str, Any], agent: Agent) -> dict[str, Any]:
     """The config as it is stored and shown. `agent` still has its former one."""
-    assert agent or adapter != Agent.Adapter.HTTP
-    if agent and adapter == Agent.Adapter.HTTP:
+    if adapter == Agent.Adapter.HTTP:
         return http.clean_config(actor, agent, config)
-    if agent and agent.adapter_config:
+    if agent.adapter_config:
         seal(actor, agent.pk, {})
     return {}
 

@@ -166,7 +166,7 @@ def test_a_service_that_only_returns_is_woken_a_few_times(acme, service):
     issue = acme.issue(assignee=hire(acme, service))
     work_until_quiet()
     assert len(service.prompts) == limits.LAPSES
-    assert (fresh(issue).status, fresh(issue).waits_on) == (Status.BLOCKED, acme.owner.member)
+    assert fresh(issue).assignee == acme.ceo
 
 
 @pytest.mark.parametrize("failure", [Raw(503), Raw(0)], ids=["overloaded", "hangs up"])

@@ -1,0 +1,65 @@
+"""Looking words up in the database's own full-text index, which migration 0002 builds."""
+
+from uuid import UUID
+
+from django.db import connection, models
+from django.db.models.expressions import RawSQL
+
+from tasks.search.words import stems
+
+#: PostgreSQL's index has no order, so a common word is quicker to find among the newest entries.
+NEWEST_READ = 3000
+
+_WORDS = "plainto_tsquery('tasks_words', tasks_search_text(%s))"
+_POSTGRESQL_NEWEST = f"""
+    SELECT source_id, issue_id
+    FROM (SELECT * FROM tasks_search WHERE scope = %s ORDER BY id DESC LIMIT {NEWEST_READ}) newest
+    WHERE words @@ {_WORDS} ORDER BY id DESC LIMIT %s"""
+_POSTGRESQL_ALL = f"FROM tasks_search WHERE words @@ (%s::tsquery && {_WORDS}) AND numnode({_WORDS}) > 0"
+# CROSS JOIN makes SQLite start from the full-text index.
+_SQLITE_ALL = """
+    FROM tasks_search_words CROSS JOIN tasks_search ON id = tasks_search_words.rowid
+    WHERE tasks_search_words MATCH %s"""
+
+
+class Kind(models.TextChoices):
+    ISSUE = "issue"
+    DOCUMENT = "document"
+    COMMENT = "comment"
+
+
+def newest_matches(company_id: UUID, kind: Kind, query: str, limit: int) -> list[tuple[UUID, UUID]]:
+    """The ids of what holds every word of the query, each with its issue's id, newest first."""
+    matches, values = _all_matches(company_id, kind, query)
+    if connection.vendor == "sqlite":
+        order = "ORDER BY tasks_search_words.rowid DESC LIMIT %s"
+        return _fetch(f"SELECT source_id, issue_id {matches} {order}", [*values, limit])
+    found = _fetch(_POSTGRESQL_NEWEST, [_scope(company_id, kind), query, limit])
+    if len(found) == limit:
+        return found
+    return _fetch(f"SELECT source_id, issue_id {matches} ORDER BY id DESC LIMIT %s", [*values, limit])
+
+
+def matching_issue_ids(company_id: UUID, query: str) -> RawSQL:
+    """A subquery for every issue whose own text matches."""
+    matches, values = _all_matches(company_id, Kind.ISSUE, query)
+    return RawSQL(f"SELECT issue_id {matches}", values)
+
+
+def _all_matches(company_id: UUID, kind: Kind, query: str) -> tuple[str, list[str]]:
+    scope = _scope(company_id, kind)
+    if connection.vendor == "sqlite":
+        # Stems are letters and digits. In quotes, none is an operator.
+        return _SQLITE_ALL, [" ".join(f'"{word}"' for word in [*stems(query), scope])]
+    return _POSTGRESQL_ALL, [scope, query, query]
+
+
+def _scope(company_id: UUID, kind: Kind) -> str:
+    """A word that every entry has. No text can yield it, because it starts with a sign."""
+    return f"§{kind[0]}{company_id.hex}"
+
+
+def _fetch(sql: str, values: list[str | int]) -> list[tuple[UUID, UUID]]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)
+        return [(UUID(str(source)), UUID(str(issue))) for source, issue in cursor.fetchall()]
