@@ -7,21 +7,34 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_data_path
 
+KEY_FILE = "secret-key"
+
 
 def open_home() -> Path:
     home = Path(os.environ.get("PULSEBOARD_HOME") or user_data_path("pulseboard")).expanduser().resolve()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # A folder with other things in it, such as /tmp, is not ours to close.
+    if home.stat().st_uid == os.getuid() and not any(home.iterdir()):
+        home.chmod(0o700)
     return home
 
 
 def read_secret_key(home: Path) -> str:
     """The key that signs sessions and encrypts secrets, made on first use."""
-    path = home / "secret-key"
-    # Processes that start together must agree on one key.
-    with FileLock(home / "secret-key.lock"):
-        if not path.exists():
-            draft = path.with_suffix(".new")
-            draft.touch(mode=0o600)
-            draft.write_text(secrets.token_urlsafe(50))
-            draft.replace(path)
-        return path.read_text().strip()
+    path = home / KEY_FILE
+    if not path.exists():
+        # Processes that start together must agree on one key.
+        with FileLock(home / "secret-key.lock", mode=0o600):
+            if not path.exists():
+                write_secret_key(home, secrets.token_urlsafe(50))
+    return path.read_text().strip()
+
+
+def write_secret_key(home: Path, key: str) -> None:
+    draft = home / "secret-key.new"
+    draft.touch(mode=0o600)
+    with draft.open("w") as file:
+        file.write(key)
+        file.flush()
+        os.fsync(file)
+    draft.replace(home / KEY_FILE)

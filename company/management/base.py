@@ -1,20 +1,35 @@
 """What Pulseboard's commands share."""
 
 from argparse import ArgumentParser
+from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from company.server.address import DEFAULT_HOST, DEFAULT_PORT
+from company.server.broker import require_broker
+from company.storage.schema import require_current_schema
 
 
 class PulseboardCommand(BaseCommand):
+    needs_database = True
     # Django's checks load every view, and CI has run them already.
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath"),
         *("--traceback", "--no-color", "--force-color"),
     }
+
+    def create_parser(self, *names: str, **options: Any) -> Any:
+        parser = super().create_parser(*names, **options)
+        # Lets an error reach `company.cli`, which prints it without its class name.
+        parser.set_defaults(traceback=True)
+        return parser
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        if self.needs_database:
+            require_current_schema()
+        return super().execute(*args, **options)
 
     def say(self, text: str) -> None:
         """Print at once, even into a pipe."""
@@ -30,3 +45,4 @@ def add_address_arguments(parser: ArgumentParser) -> None:
 def require_redis(part: str) -> None:
     if not settings.REDIS_URL:
         raise CommandError(f"A separate {part} needs REDIS_URL; without Redis, use `pulseboard up`.")
+    require_broker()

@@ -1,8 +1,11 @@
-"""The embedded broker: kombu's in-process transport, with a worker that waits instead of polling."""
+"""The broker. The embedded one is kombu's in-process transport, made to wait for a job and not poll."""
 
 from typing import Any
 
+from django.core.management import CommandError
 from kombu.transport import memory
+
+from company.celery import app
 
 # The worker looks this often for a request to stop.
 LONGEST_WAIT = 0.25
@@ -26,3 +29,13 @@ class Transport(memory.Transport):
 
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:
         super().drain_events(connection, timeout=LONGEST_WAIT)
+
+
+def require_broker() -> None:
+    try:
+        with app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
+    except Exception as error:
+        raise CommandError(
+            f"Cannot reach the Redis that REDIS_URL names: {str(error).rstrip('.')}."
+        ) from None

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from company.server.address import server_url
 from company.server.beat import beating
+from company.server.broker import require_broker
 from company.server.process import raise_open_file_limit
 from company.server.web import free_address, serve
 from company.server.worker import working
@@ -19,6 +20,7 @@ def run_everything(host: str, port: int, when_ready: Callable[[], object]) -> No
     with home_to_itself(), ExitStack() as background:
         host, port = free_address(host, port)
         raise_open_file_limit()
+        require_broker()
         call_command("migrate", verbosity=0, skip_checks=True)
         connection.close()
         background.enter_context(working())

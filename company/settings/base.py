@@ -1,6 +1,9 @@
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
 
 from company.home import open_home, read_secret_key
 
@@ -13,9 +16,9 @@ ASSETS = _package if (_package / "templates").is_dir() else _package.parent
 
 DEBUG = False
 SECRET_KEY = env.str("PULSEBOARD_SECRET_KEY", "") or read_secret_key(HOME)
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("PULSEBOARD_HOSTS", default=[])]
-PUBLIC_URL = env.str("PULSEBOARD_URL", "").rstrip("/")
 CELERY_TASK_DEFAULT_QUEUE = env.str("PULSEBOARD_QUEUE", "pulseboard")
+# The demo turns this on, and every page then says so.
+SCRIPTED_MODEL = False
 ROOT_URLCONF = "company.urls"
 USE_I18N = False
 TIME_ZONE = "UTC"
@@ -40,3 +43,21 @@ INSTALLED_APPS = [
 
 MEDIA_ROOT = HOME / "attachments"
 FILE_UPLOAD_PERMISSIONS = 0o600
+
+PUBLIC_URL = env.str("PULSEBOARD_URL", "").rstrip("/")
+_public = urlsplit(PUBLIC_URL)
+if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
+    raise ImproperlyConfigured("PULSEBOARD_URL must look like https://board.example.com, with no path.")
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("PULSEBOARD_HOSTS", default=[])]
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(split_domain_port(_public.netloc)[0])
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+# Pulseboard speaks plain HTTP, so an https address means that a proxy stands in front of it.
+BEHIND_PROXY = _public.scheme == "https"
+if BEHIND_PROXY:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = _public.netloc
+    SECURE_REDIRECT_EXEMPT = [r"^api/health$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600

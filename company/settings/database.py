@@ -1,25 +1,47 @@
+from pathlib import Path
 from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
 
 from company.settings.base import HOME, env
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-_database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "pulseboard.sqlite3"}
-if env.str("DATABASE_URL", ""):
-    _database = env.db("DATABASE_URL")
-if _database["ENGINE"].endswith("sqlite3"):
-    _database["CONN_MAX_AGE"] = None
-    _database["OPTIONS"] = {
+
+def _sqlite(path: Path | str) -> dict[str, Any]:
+    options = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
-else:
-    _database["CONN_HEALTH_CHECKS"] = True
-    _database["OPTIONS"] = {
-        "pool": {"min_size": 1, "max_size": 16},
+    return {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "CONN_MAX_AGE": None, "OPTIONS": options}
+
+
+def _postgres(named: dict[str, Any]) -> dict[str, Any]:
+    options = {
+        "pool": {
+            "min_size": 1,
+            "max_size": 16,
+            # Left alone, the pool doubles its pause between tries for five minutes. This starts afresh.
+            "reconnect_timeout": 2,
+            "reconnect_failed": lambda pool: pool.check(),
+        },
+        "connect_timeout": 5,
+        "keepalives_idle": 60,
         # A process that freezes inside a transaction must not keep its company's lock.
         "options": "-c idle_in_transaction_session_timeout=10000",
-        **_database.get("OPTIONS", {}),
     }
-DATABASES = {"default": _database}
+    return named | {"ENGINE": "company.storage.postgres", "OPTIONS": options | named.get("OPTIONS", {})}
+
+
+def _database(url: str) -> dict[str, Any]:
+    if not url:
+        return _sqlite(HOME / "pulseboard.sqlite3")
+    if url.startswith("sqlite:///"):
+        return _sqlite(env.db_url_config(url)["NAME"])
+    if url.startswith(("postgres://", "postgresql://")):
+        return _postgres(env.db_url_config(url))
+    raise ImproperlyConfigured("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME.")
+
+
+DATABASES = {"default": _database(env.str("DATABASE_URL", ""))}

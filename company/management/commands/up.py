@@ -10,6 +10,8 @@ from company.server.up import run_everything
 
 class Command(PulseboardCommand):
     help = "Run Pulseboard: the pages, the API and the agents."
+    # It migrates the database itself, once it has the home and the port.
+    needs_database = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_address_arguments(parser)

@@ -1,0 +1,32 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+from django.db import connection
+from django.template.defaultfilters import filesizeformat
+
+from company.management.base import PulseboardCommand
+from company.storage.backup import write_backup
+from company.storage.schema import read_schema, require_current_schema, require_reachable
+
+
+class Command(PulseboardCommand):
+    help = "Write the database, files and secret key to one file, also while running."
+    # A mistyped home must not give a backup of a new, empty instance.
+    needs_database = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, help="such as pulseboard.tar.gz")
+
+    def handle(self, *, file: Path, **_: Any) -> None:
+        require_reachable()
+        if not read_schema().applied:
+            raise CommandError(f"There is nothing to back up: Pulseboard has never run on {settings.HOME}.")
+        # SQLite is copied as it is, whichever version wrote it.
+        if connection.vendor != "sqlite":
+            require_current_schema()
+        write_backup(file, progress=self.say)
+        size = filesizeformat(file.stat().st_size)
+        self.say(f"Wrote {file} ({size}). It holds the key to your secrets, so keep it private.")

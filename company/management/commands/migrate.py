@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.commands import migrate
+from django.db import DEFAULT_DB_ALIAS, connection
+
+from company.storage.backup import BACKUPS, write_backup
+from company.storage.schema import Schema, migrating, read_schema, refuse_newer, require_reachable
+
+
+class Command(migrate.Command):
+    help = "Bring the database up to this version. `up` does this by itself."
+
+    def create_parser(self, *names: str, **options: Any) -> Any:
+        parser = super().create_parser(*names, **options)
+        parser.set_defaults(traceback=True, skip_checks=True)
+        return parser
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["database"] != DEFAULT_DB_ALIAS:
+            return super().handle(*args, **options)
+        require_reachable()
+        with migrating():
+            schema = read_schema()
+            refuse_newer(schema)
+            if schema.applied and schema.pending and connection.vendor == "sqlite":
+                self.back_up(schema)
+            # A server's every start comes this way, and Django takes a while to do nothing.
+            if schema.pending or options["verbosity"] or options["app_label"]:
+                super().handle(*args, **options)
+        return None
+
+    def back_up(self, schema: Schema) -> None:
+        # Named by the state that it holds, so that a second try never replaces it with a half-migrated one.
+        path = settings.HOME / BACKUPS / f"before-upgrade-{schema.applied}.tar.gz"
+        path.parent.mkdir(exist_ok=True)
+        self.stderr.write(f"Upgrading the database, after backing it up to {path}", str)
+        write_backup(path, with_files=False)

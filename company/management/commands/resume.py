@@ -1,0 +1,6 @@
+from company.management.commands import pause
+
+
+class Command(pause.Command):
+    help = "Let paused companies go on."
+    pauses = False

@@ -1,0 +1,24 @@
+"""Django's PostgreSQL backend, with a pool that is sound again as soon as a restarted server is."""
+
+import select
+from typing import Any
+
+from django.db.backends.postgresql import base
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    # The pool's own health check costs a round trip, and sleeps ever longer after each dead connection.
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        connection = super().get_new_connection(conn_params)
+        while self.pool and _was_hung_up_on(connection):
+            connection.close()
+            self.pool.putconn(connection)
+            connection = super().get_new_connection(conn_params)
+        return connection
+
+
+def _was_hung_up_on(connection: Any) -> bool:
+    """A server sends an idle connection nothing but its goodbye."""
+    incoming = select.poll()
+    incoming.register(connection, select.POLLIN)
+    return bool(incoming.poll(0))

@@ -1,0 +1,87 @@
+"""Restores a backup into an empty instance. Nothing changes until all of the file has proved sound."""
+
+import gzip
+import json
+import os
+import tarfile
+import tempfile
+import zlib
+from contextlib import ExitStack
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from company.home import KEY_FILE, write_secret_key
+from company.models import Company
+from company.storage.backup import DATABASE, FILES, FORMAT, MANIFEST
+from company.storage.schema import read_schema, require_current_schema, require_reachable
+from company.storage.snapshot import Progress, load_snapshot, upgrade_snapshot
+
+
+def restore_backup(path: Path, progress: Progress) -> None:
+    _require_no_companies()
+    with tempfile.TemporaryDirectory(prefix=".restoring-", dir=settings.HOME) as scratch:
+        unpacked = Path(scratch)
+        progress("Checking and unpacking the backup")
+        _unpack(path, unpacked)
+        key, folders = (unpacked / KEY_FILE).read_text(), sorted(unpacked.glob(f"{FILES}/*"))
+        _require_room(key, folders)
+        upgrade_snapshot(unpacked / DATABASE)
+        progress("Restoring the database")
+        require_current_schema()
+        # The database comes last, and if that fails the rest is taken back.
+        with ExitStack() as undo:
+            for folder in folders:
+                undo.callback(folder.replace(settings.HOME / folder.name).replace, folder)
+            write_secret_key(settings.HOME, key)
+            undo.callback(write_secret_key, settings.HOME, settings.SECRET_KEY)
+            load_snapshot(unpacked / DATABASE, progress)
+            undo.pop_all()
+
+
+def _require_no_companies() -> None:
+    require_reachable()
+    if read_schema().applied and Company.objects.exists():
+        raise CommandError("This instance already holds data; restore into an empty home and database.")
+
+
+def _require_room(key: str, folders: list[Path]) -> None:
+    if os.environ.get("PULSEBOARD_SECRET_KEY", "") not in ("", key):
+        raise CommandError("The backup's secrets open only with its own key; unset PULSEBOARD_SECRET_KEY.")
+    for folder in folders:
+        taken = settings.HOME / folder.name
+        if taken.exists() and any(taken.iterdir()):
+            raise CommandError(f"{taken} already holds files; restore into an empty home.")
+
+
+def _unpack(path: Path, into: Path) -> None:
+    try:
+        with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+            _require_known_format(archive, path)
+            archive.extractall(into, filter=_as_own_file)
+            # The checksum is at the very end, past where tar stops reading.
+            while stream.read(1 << 20):
+                pass
+    except (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError, ValueError):
+        raise CommandError(f"{path} is cut off, damaged or not a backup; nothing was changed.") from None
+    if not (into / DATABASE).is_file() or not (into / KEY_FILE).is_file():
+        raise CommandError(f"{path} is not a whole backup; nothing was changed.")
+
+
+def _require_known_format(archive: tarfile.TarFile, path: Path) -> None:
+    first = archive.next()
+    manifest = archive.extractfile(first) if first and first.name == MANIFEST else None
+    if manifest is None:
+        raise CommandError(f"{path} is not a Pulseboard backup; nothing was changed.")
+    if json.load(manifest).get("format") != FORMAT:
+        raise CommandError("This backup comes from a newer version of Pulseboard; upgrade to open it.")
+
+
+def _as_own_file(member: tarfile.TarInfo, into: str) -> tarfile.TarInfo | None:
+    """A workspace's links may point anywhere, but nothing is ever written through one."""
+    if member.name == MANIFEST:
+        return None
+    is_workspace_link = member.issym() and member.name.count("/") > 1
+    checked = (tarfile.tar_filter if is_workspace_link else tarfile.data_filter)(member, into)
+    return checked.replace(mode=(member.mode & 0o700) | (0o700 if member.isdir() else 0o600), deep=False)
