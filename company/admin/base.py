@@ -8,6 +8,7 @@ from django.contrib import admin, messages
 from django.contrib.admin.utils import get_fields_from_path
 from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
 from django.db.models import QuerySet
+from django.forms import modelform_factory
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.utils.text import capfirst
@@ -174,6 +175,9 @@ class CompanyAdmin(ModelAdmin):
         return name
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        if change and not self.has_change_permission(request, obj):
+            # A reader is shown values, so needs no fields.
+            return modelform_factory(self.model, fields=())
         form = super().get_form(request, obj, change, **kwargs)
         form.actor, form.submit = self.actor_for(request, obj), staticmethod(self._submit)
         return form

@@ -6,6 +6,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.utils import timezone
 from unfold.widgets import UnfoldAdminDecimalFieldWidget, UnfoldAdminPasswordWidget
 
 from company.errors import Refusal
@@ -46,3 +47,12 @@ def dollars_column(attribute: str, label: str) -> Callable[[Any], str | None]:
 
     column.__name__ = attribute
     return admin.display(description=label)(column)
+
+
+def time_column(label: str) -> Callable[[Any], str]:
+    """When a row was made, in the viewer's zone."""
+
+    def time(row: Any) -> str:
+        return f"{timezone.localtime(row.created_at):%Y-%m-%d %H:%M:%S}"
+
+    return admin.display(description=label)(time)

@@ -15,6 +15,7 @@ from company.queries import colleagues
 
 
 class ActionForm(forms.ModelForm):
+    fields: dict[str, Any]
     actor: ClassVar[Actor]
     submit: ClassVar[Callable[[Actor, Any, dict[str, Any]], Model]]
     #: The form's field for each name that a refusal may give, where that is not plain from the name.
@@ -42,7 +43,7 @@ class ActionForm(forms.ModelForm):
             self.add_error(self._field_of(refusal), refusal.message)
 
     def _field_of(self, refusal: Refusal) -> str | None:
-        named = str(refusal.details.get("field", ""))
+        named = str(refusal.details.get("field", "")).partition(".")[0]
         name = self.aliases.get(named) or re.sub("[A-Z]", r"_\g<0>", named.removesuffix("Id")).lower()
         return name if name in self.fields else None
 

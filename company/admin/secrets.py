@@ -13,6 +13,11 @@ from company.errors import AgainstRule
 from company.models import Channel, Secret
 
 
+@admin.display(description="Source")
+def source_of(secret: Secret) -> str:
+    return f"The server's variable {secret.env_var}" if secret.env_var else "Stored encrypted"
+
+
 class SecretForm(ActionForm):
     value = SecretField(required=False, help_text="Stored encrypted, and never shown again.")
 
@@ -25,7 +30,7 @@ class SecretAdmin(CompanyAdmin):
     )
     read_by = "owner"
     form = SecretForm
-    list_display = ("name", "source")
+    list_display = ("name", source_of)
     search_fields = ("name",)
     ordering = ("name",)
 
@@ -34,10 +39,6 @@ class SecretAdmin(CompanyAdmin):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["name"] if obj else []
-
-    @admin.display
-    def source(self, secret: Secret) -> str:
-        return f"The server's variable {secret.env_var}" if secret.env_var else "Stored encrypted"
 
     def create(self, actor: Actor, values: dict[str, Any]) -> Secret:
         if Secret.objects.filter(company=actor.company_id, name=values["name"]).exists():

@@ -15,11 +15,6 @@ from unfold.sites import UnfoldAdminSite
 from company.admin.scope import SESSION_KEY, SWITCH, scope_of
 
 SECTIONS = ("Team", "Money", "Work", "Connections", "Records")
-# The theme's widgets evaluate expressions and set styles. Inline and remote scripts stay forbidden.
-CONTENT_POLICY = (
-    "default-src 'self'; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; "
-    "img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
-)
 
 
 class Site(UnfoldAdminSite):
@@ -38,9 +33,7 @@ class Site(UnfoldAdminSite):
                 query = request.GET.copy()
                 request.session[SESSION_KEY] = query.pop(SWITCH)[-1][:12]
                 return HttpResponseRedirect(request.path + (f"?{query.urlencode()}" if query else ""))
-            response = view(request, *args, **kwargs)
-            response["Content-Security-Policy"] = CONTENT_POLICY
-            return response
+            return view(request, *args, **kwargs)
 
         return super().admin_view(switching, cacheable)
 

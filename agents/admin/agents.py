@@ -1,0 +1,121 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget, UnfoldBooleanSwitchWidget
+
+from agents.actions.agents import DEFAULT_BUDGET, create_agent, update_agent, wake_agent
+from agents.admin.budgets import BudgetedAdmin, BudgetedForm
+from agents.admin.roles import GatingForm
+from agents.models import Agent
+from company.actions.companies import set_paused
+from company.actor import Actor
+from company.admin.base import register
+from company.models import Member, Role
+
+_OF_THE_MEMBER = ("name", "role", "manager", "paused", "draft_mode", "wakes_at_once")
+
+
+def _switch(help_text: str, **options: Any) -> forms.BooleanField:
+    return forms.BooleanField(
+        widget=UnfoldBooleanSwitchWidget, required=False, help_text=help_text, **options
+    )
+
+
+class AgentForm(BudgetedForm, GatingForm):
+    aliases = {"reportsTo": "manager"}
+
+    name = forms.CharField(widget=UnfoldAdminTextInputWidget, help_text="Others @mention it by this name.")
+    role = forms.ModelChoiceField(Role.objects.order_by("name"), widget=UnfoldAdminSelectWidget)
+    manager = forms.ModelChoiceField(
+        Member.objects.all(),
+        widget=UnfoldAdminSelectWidget,
+        required=False,
+        empty_label="The CEO, or else you",
+        help_text="Reviews its code changes, and gets what it escalates.",
+    )
+    paused = _switch("It starts no model call and no command.")
+    draft_mode = _switch("A person approves each of its writes.")
+    wakes_at_once = _switch("When this is off, it looks for work only at its heartbeats.", initial=True)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.row:
+            self.initial |= {name: self.row.member.serializable_value(name) for name in _OF_THE_MEMBER}
+            self.fields["manager"].required, self.fields["manager"].empty_label = True, None
+        else:
+            self.initial["budget"] = DEFAULT_BUDGET
+
+    def clean_adapter_config(self) -> Any:
+        return self.cleaned_data["adapter_config"] or {}
+
+
+@register(Agent)
+class AgentAdmin(BudgetedAdmin):
+    section, icon = "Team", "smart_toy"
+    about = "Each agent's role, manager, model, heartbeat and limits."
+    dollars = ("run_cap",)
+    form = AgentForm
+    fieldsets = (
+        (None, {"fields": ("name", "title", "role", "manager", "model", "instructions")}),
+        ("Control", {"fields": ("paused", "draft_mode", "wakes_at_once", "heartbeat_seconds")}),
+        ("Limits", {"fields": ("budget", "run_cap", "max_model_calls", "max_run_seconds")}),
+        ("Approvals", {"fields": ("gated_tools",), "classes": ("collapse",)}),
+        ("Outside agents", {"fields": ("adapter", "adapter_config"), "classes": ("collapse",)}),
+    )
+    list_display = ("name", "role", "manager", "model", "state", "budget")
+    list_filter = ("member__role", "member__paused", "model", "adapter")
+    list_select_related = ("member__role", "member__manager", "model")
+    search_fields = ("member__name", "title")
+    ordering = ("member__handle",)
+    actions = ("pause", "resume", "wake")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
+        return super().get_queryset(request).filter(member__is_active=True)
+
+    def view_on_site(self, agent: Agent) -> str:
+        return f"/{agent.company.issue_prefix}/agents/{agent.pk}"
+
+    @admin.display(ordering="member__handle")
+    def name(self, agent: Agent) -> str:
+        return agent.member.name
+
+    @admin.display(ordering="member__role__name")
+    def role(self, agent: Agent) -> str:
+        return str(agent.member.role)
+
+    @admin.display(ordering="member__manager__handle")
+    def manager(self, agent: Agent) -> str:
+        return str(agent.member.manager)
+
+    @admin.display
+    def state(self, agent: Agent) -> str:
+        return "Paused" if agent.member.paused else "In draft mode" if agent.member.draft_mode else "Active"
+
+    def create(self, actor: Actor, values: dict[str, Any]) -> Agent:
+        if values["manager"] is None:
+            del values["manager"]
+        return create_agent(actor, **values)
+
+    def update(self, actor: Actor, agent: Agent, values: dict[str, Any]) -> None:
+        self.update_budget(actor, agent, values)
+        if "paused" in values:
+            set_paused(actor, agent=agent.member, paused=values.pop("paused"))
+        if values:
+            update_agent(actor, agent=agent, **values)
+
+    @admin.action(description="Pause", permissions=["work"])
+    def pause(self, request: HttpRequest, agents: QuerySet[Agent]) -> None:
+        self.for_each(request, agents, lambda by, it: set_paused(by, agent=it.member, paused=True), "Paused")
+
+    @admin.action(description="Resume", permissions=["work"])
+    def resume(self, request: HttpRequest, agents: QuerySet[Agent]) -> None:
+        self.for_each(
+            request, agents, lambda by, it: set_paused(by, agent=it.member, paused=False), "Resumed"
+        )
+
+    @admin.action(description="Wake", permissions=["work"])
+    def wake(self, request: HttpRequest, agents: QuerySet[Agent]) -> None:
+        self.for_each(request, agents, lambda by, it: wake_agent(by, agent=it), "Woke")

@@ -1,0 +1,127 @@
+"""Runs, steps and spend, to read."""
+
+import json
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from agents.guardrails.personal import masked
+from agents.models import Charge, Run, Step
+from company.admin.base import RecordAdmin, register
+from company.admin.fields import time_column
+from company.admin.scope import scope_of
+from company.queries import as_uuid
+
+RECENT_RUNS = 100
+
+
+class AgentFilter(admin.SimpleListFilter):
+    title, parameter_name = "agent", "agent"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[Any, str]]:
+        agents = model_admin.actor_for(request).company.members.filter(kind="agent")
+        return list(agents.order_by("handle").values_list("id", "name"))
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(agent=as_uuid(self.value())) if self.value() else queryset
+
+
+@register(Run)
+class RunAdmin(RecordAdmin):
+    icon, about = "play_circle", "Each stretch of an agent's work on an issue, newest first."
+    dollars = ("cost",)
+    fields = (
+        *("agent", "issue", "status", "outcome", "why", "created_at", "finished_at"),
+        *("model_name", "model_calls", "input_tokens", "output_tokens", "cost", "step_list"),
+    )
+    list_display = (time_column("Started"), "agent", "issue", "status", "outcome", "model_calls", "cost")
+    list_filter = ("status", AgentFilter)
+    list_select_related = ("agent__member", "issue")
+    search_fields = ("issue__identifier",)
+    search_help_text = "An issue, such as ACM-7"
+    ordering = ("-created_at",)
+
+    def get_search_results(self, request: HttpRequest, runs: QuerySet[Run], term: str) -> tuple[Any, bool]:
+        return runs.filter(issue__identifier=term.strip().upper()) if term else runs, False
+
+    def view_on_site(self, run: Run) -> str:
+        return f"/{run.company.issue_prefix}/runs/{run.pk}"
+
+    @admin.display(description="Reason")
+    def why(self, run: Run) -> str:
+        return masked(run.reason)
+
+    @admin.display(description="Steps")
+    def step_list(self, run: Run) -> str:
+        return format_html(
+            '<a class="pb-link" href="/admin/agents/step/?run={}">{} steps</a>', run.pk, run.step_count
+        )
+
+
+class RunFilter(admin.SimpleListFilter):
+    title, parameter_name = "run", "run"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[Any, str]]:
+        return [
+            (run.pk, str(run)) for run in self._latest(request).select_related("agent__member", "issue")[:10]
+        ]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Step]) -> QuerySet[Step]:
+        # Steps name no company, so the newest of a company's are found through its newest runs.
+        latest = self._latest(request).values_list("id", flat=True)[:RECENT_RUNS]
+        return queryset.filter(run__in=[as_uuid(self.value())] if self.value() else list(latest))
+
+    def _latest(self, request: HttpRequest) -> QuerySet[Run]:
+        return Run.objects.filter(company=scope_of(request).shown[0].company_id).order_by("-created_at")
+
+
+@register(Step)
+class StepAdmin(RecordAdmin):
+    icon = "footprint"
+    about = f"The model calls and tool calls of the last {RECENT_RUNS} runs. An older run links to its own."
+    company_path = "run__company"
+    dollars = ("cost",)
+    fields = (
+        *("run", "number", "kind", "name", "state", "created_at"),
+        *("input_tokens", "output_tokens", "cost", "seconds", "content", "details"),
+    )
+    list_display = (time_column("Time"), "run", "number", "kind", "name", "state", "cost")
+    list_filter = (RunFilter, "kind", "state")
+    list_select_related = ("run__agent__member", "run__issue")
+    ordering = ("-id",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Step]:
+        return super().get_queryset(request).defer("text", "data")
+
+    @admin.display
+    def content(self, step: Step) -> str:
+        return format_html('<pre class="pb-text">{}</pre>', masked(step.text))
+
+    @admin.display
+    def details(self, step: Step) -> str:
+        data = json.dumps(masked(step.data), indent=2, ensure_ascii=False)
+        return format_html('<pre class="pb-text">{}</pre>', data)
+
+
+@register(Charge)
+class ChargeAdmin(RecordAdmin):
+    icon, about = "receipt_long", "What each call cost. An estimate is a call whose outcome is unknown."
+    dollars = ("amount", "reserved")
+    fields = (
+        "created_at",
+        "agent",
+        "issue",
+        "run",
+        "model_name",
+        "state",
+        *dollars,
+        "input_tokens",
+        "output_tokens",
+    )
+    list_display = (time_column("Time"), "agent", "issue", "model_name", "state", "amount")
+    list_filter = ("state", AgentFilter)
+    list_select_related = ("agent__member", "issue")
+    ordering = ("-created_at",)

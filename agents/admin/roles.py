@@ -1,0 +1,91 @@
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
+
+from agents.tools.toolbox import all_tools
+from company.actions.roles import create_role, update_role
+from company.actor import Actor
+from company.admin.base import CompanyAdmin, register
+from company.admin.forms import ActionForm
+from company.models import Role
+from company.text import shorten
+
+
+class ToolsField(forms.MultipleChoiceField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(widget=UnfoldAdminCheckboxSelectMultipleWidget, required=False, **options)
+
+    def offer(self, tools: dict[str, str], chosen: Iterable[str]) -> None:
+        """A stored name that matches no tool now, as from a package, stays until it is unticked."""
+        unknown = {name: "Not available at the moment." for name in chosen if name not in tools}
+        self.choices = [
+            (name, format_html('<span class="pb-tool"><code>{}</code> {}</span>', name, shorten(use, 110)))
+            for name, use in (tools | unknown).items()
+        ]
+
+
+def tool_uses(actor: Actor, *, with_core: bool) -> dict[str, str]:
+    """What each tool is for, by name."""
+    tools = [tool for tool in all_tools().values() if with_core or not tool.core]
+    return {tool.name: tool.description.partition(". ")[0] for tool in tools}
+
+
+class GatingForm(ActionForm):
+    gated_tools = ToolsField(label="Needs approval", help_text="A person approves each use of these.")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["gated_tools"].offer(tool_uses(self.actor, with_core=True), self.instance.gated_tools)
+
+
+class RoleForm(GatingForm):
+    tools = ToolsField(
+        help_text="Besides these, every agent can comment, delegate, wait, finish and escalate."
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["tools"].offer(tool_uses(self.actor, with_core=False), self.instance.tools)
+
+
+@register(Role)
+class RoleAdmin(CompanyAdmin):
+    section, icon = "Team", "badge"
+    about = "What agents in each role are told, which tools they have, and what they may do."
+    form = RoleForm
+    fieldsets = (
+        (None, {"fields": ("name", "instructions")}),
+        ("Tools and rights", {"fields": ("tools", "creates_top_level")}),
+        ("Approvals", {"fields": ("gated_tools",), "classes": ("collapse",)}),
+    )
+    list_display = ("name", "agents", "tool_names", "gated_names")
+    list_filter = ("creates_top_level",)
+    search_fields = ("name", "instructions")
+    ordering = ("name",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Role]:
+        return super().get_queryset(request).annotate(size=Count("members", Q(members__is_active=True)))
+
+    @admin.display(ordering="size")
+    def agents(self, role: Any) -> int:
+        return role.size
+
+    @admin.display(description="Tools")
+    def tool_names(self, role: Role) -> str | None:
+        return shorten(", ".join(role.tools), 70) or None
+
+    @admin.display(description="Needs approval")
+    def gated_names(self, role: Role) -> str | None:
+        return shorten(", ".join(role.gated_tools), 70) or None
+
+    def create(self, actor: Actor, values: dict[str, Any]) -> Role:
+        return create_role(actor, **values)
+
+    def update(self, actor: Actor, role: Role, values: dict[str, Any]) -> None:
+        update_role(actor, role=role, **values)
