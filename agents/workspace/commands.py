@@ -1,0 +1,72 @@
+"""The sandbox that a project's settings give to commands in a workspace."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from agents.models.workspace import Workspace
+from agents.workspace import sandbox
+from agents.workspace.attachments import copy_attachments
+from agents.workspace.branch import Branch
+from agents.workspace.process import ON_REQUEST, Outcome, Poll
+from agents.workspace.sandbox import Sandbox
+from company.actor import Actor
+from company.db import release_connection
+from company.models import Member
+from company.vault import reveal
+from tasks.models import Approval, Issue, Project
+
+
+def why_commands_wait(project: Project | None) -> str:
+    """Why each command needs approval. Empty if it does not."""
+    if (project and project.is_trusted) or not sandbox.fault():
+        return ""
+    return "No sandbox works here, so this would run on the server itself. The instance's owner must agree."
+
+
+def is_hosts(approval: Approval | None) -> bool:
+    """Whether the instance's owner gave it. Nobody else can let a command loose on the host."""
+    return bool(approval and approval.decided_by and Actor(approval.decided_by).is_host)
+
+
+def project_sandbox(
+    project: Project | None, folder: Path, home: Path, readable: Sequence[Path], *, approved: bool
+) -> Sandbox:
+    secrets = {secret.name: reveal(secret) for secret in project.secrets.all()} if project else {}
+    return Sandbox(
+        folder,
+        writable=[home],
+        readable=[*readable, *([folder / ".git"] if project else [])],
+        env=secrets | {"HOME": str(home)},
+        network=bool(project and project.allows_network),
+        trusted=approved or bool(project and project.is_trusted),
+    )
+
+
+def sandbox_for(workspace: Workspace, *, approved: bool = False) -> Sandbox:
+    copy_attachments(workspace)
+    readable = [workspace.attachments, workspace.git_dir, *Branch(workspace).borrowed]
+    return project_sandbox(workspace.project, workspace.folder, workspace.home, readable, approved=approved)
+
+
+def set_up(workspace: Workspace, box: Sandbox, should_stop: Poll) -> Outcome | None:
+    """Run the project's set-up command, unless it has run here. One that failed is tried at the next checkout."""
+    command, done = workspace.project.setup_command if workspace.project else "", workspace.root / "set-up"
+    failed_now = f"{workspace.caught_up_for} {command}"
+    if not command or (done.exists() and done.read_text() in (command, failed_now)):
+        return None
+    outcome = box.shell(command, should_stop=should_stop)
+    if outcome.stopped != ON_REQUEST:
+        done.write_text(command if outcome.ok else failed_now)
+    return outcome
+
+
+def stop_switch(actor: Actor, issue: Issue) -> Poll:
+    """For a holder that has no live run to ask: true once it is paused or has lost the issue."""
+
+    def should_stop() -> bool:
+        able = Member.objects.filter(pk=actor.member.pk, paused=False, company__paused=False)
+        goes_on = able.filter(issues=issue, issues__holder=actor.holder).exists()
+        release_connection()
+        return not goes_on
+
+    return should_stop

@@ -1,0 +1,124 @@
+"""Calling git, with no configuration or hook but Pulseboard's own."""
+
+import os
+import re
+import shutil
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from agents.workspace import process
+from agents.workspace.sandbox import Sandbox
+from company.errors import AgainstRule
+from company.text import shorten, storable
+
+OLDEST_VERSION = (2, 38)
+_OPTIONS = (
+    *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "core.fsync=committed"),
+    *("checkout.workers=0", "submodule.recurse=false", "gc.autoDetach=false", "maintenance.autoDetach=false"),
+    # Workspaces borrow objects from their project's repository, which cannot know that.
+    "gc.pruneExpire=never",
+)
+_ENV = {
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_AUTHOR_NAME": "Pulseboard",
+    "GIT_AUTHOR_EMAIL": "pulseboard@pulseboard.invalid",
+    "GIT_COMMITTER_NAME": "Pulseboard",
+    "GIT_COMMITTER_EMAIL": "pulseboard@pulseboard.invalid",
+}
+
+
+class GitFailed(AgainstRule):
+    code = "git_failed"
+
+
+@dataclass(frozen=True)
+class Merge:
+    #: Where there are conflicts, its files hold both versions between markers.
+    tree: str
+    #: Git's words for each.
+    conflicts: list[str]
+
+
+@dataclass(frozen=True)
+class Git:
+    git_dir: Path
+    #: Set for commands that touch files which an agent can write. They run in it.
+    sandbox: Sandbox | None = None
+    env: Mapping[str, str] = field(default_factory=lambda: _ENV)
+
+    def __call__(self, *arguments: str, stdin: bytes = b"", fine: Collection[int] = (0,)) -> str:
+        return storable(self.raw(*arguments, stdin=stdin, fine=fine).decode(errors="replace")).rstrip("\n")
+
+    def raw(
+        self, *arguments: str, stdin: bytes = b"", fine: Collection[int] = (0,), most: int | None = None
+    ) -> bytes:
+        """Standard output. With `most`, git is stopped soon after it has written that many bytes."""
+        out = bytearray()
+
+        def has_enough() -> bool:
+            return most is not None and len(out) > most
+
+        env = {**self.env, "GIT_DIR": str(self.git_dir), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+        if self.sandbox:
+            run = replace(self.sandbox, env=env | {"GIT_WORK_TREE": str(self.sandbox.folder)}).run
+        else:
+            # With no index, git reads no .gitattributes, by which an author could hide a file from the diff.
+            env |= {"PATH": os.environ.get("PATH", os.defpath), "GIT_INDEX_FILE": "no-index"}
+            run = partial(process.run, cwd=self.git_dir, env=env)
+        options = [word for option in _OPTIONS for word in ("-c", option)]
+        argv = [_program(), *options, *arguments]
+        outcome = run(argv, stdin=stdin, on_output=out.extend, should_stop=has_enough)
+        if not has_enough() and (outcome.stopped or outcome.status not in fine):
+            raise GitFailed(f"git {arguments[0]} failed: {shorten(outcome.report, 2000)}")
+        return bytes(out)
+
+    def find(self, name: str) -> str:
+        """The id of this revision, or nothing."""
+        return self("rev-parse", "--quiet", "--verify", name, fine=(0, 1))
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return self("merge-base", commit, ancestor, fine=(0, 1)) == ancestor
+
+    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        links = [word for parent in parents for word in ("-p", parent)]
+        return self("commit-tree", tree, *links, stdin=f"{storable(message)}\n".encode())
+
+    def merge(self, ours: str, theirs: str) -> Merge:
+        """Needs no files, and moves no branch."""
+        options = ("--write-tree", "--name-only", "--allow-unrelated-histories")
+        found, _, messages = self("merge-tree", *options, ours, theirs, fine=(0, 1)).partition("\n\n")
+        if not found:
+            raise GitFailed(f"git cannot find {ours} or {theirs}.")
+        tree, *paths = found.splitlines()
+        return Merge(tree, [line for line in messages.splitlines() if line.startswith("CONFLICT")] or paths)
+
+    def clear_locks(self) -> None:
+        """Those that a killed git left. Only for a caller who is the repository's one writer."""
+        for lock in (*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")):
+            lock.unlink()
+
+
+def create(git_dir: Path, branch: str) -> Git:
+    """An empty repository. Harmless where there is one."""
+    git_dir.mkdir(parents=True, exist_ok=True)
+    git = Git(git_dir)
+    git.clear_locks()
+    git("init", "--quiet", "--bare", "--template=", f"--initial-branch={branch}")
+    return git
+
+
+def _program() -> str:
+    if path := shutil.which("git"):
+        return path
+    raise GitFailed("git is not installed on the server.")
+
+
+def fault() -> str:
+    """Why git cannot be used here, and what to do. Empty if it can."""
+    said = process.run([_program(), "--version"], cwd=Path("/"), env={}).output if shutil.which("git") else ""
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) >= OLDEST_VERSION:
+        return ""
+    return "Workspaces need git {}.{} or later. Install it with your package manager.".format(*OLDEST_VERSION)

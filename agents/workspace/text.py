@@ -1,0 +1,42 @@
+"""Turning a file or a page into text that a model can read."""
+
+import sys
+from pathlib import Path
+
+from agents.workspace import process
+from company.errors import Malformed
+
+PDF_SECONDS = 120
+
+
+def decode(data: bytes) -> tuple[str, str] | None:
+    """The text, with plain line ends, and the name of its encoding. None if it is not text."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, preemptive_behaviour=False).best()
+    if match is None:
+        return None
+    return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), match.encoding
+
+
+def is_pdf(data: bytes) -> bool:
+    return data.lstrip().startswith(b"%PDF-")
+
+
+def pdf_text(data: bytes) -> str:
+    """Read by another process, so that a hostile file meets the limits on time and memory."""
+    out, script = bytearray(), Path(__file__).with_name("pdf_to_text.py")
+    argv = [sys.executable, "-I", str(script)]
+    outcome = process.run(argv, cwd=Path("/"), env={}, stdin=data, on_output=out.extend, seconds=PDF_SECONDS)
+    if not outcome.ok:
+        cause = outcome.stopped or outcome.output.strip().rpartition("\n")[2]
+        raise Malformed(f"The PDF cannot be read: {cause}")
+    return out.decode()
+
+
+def html_text(html: str) -> str:
+    from inscriptis import get_text
+    from inscriptis.css_profiles import CSS_PROFILES
+    from inscriptis.model.config import ParserConfig
+
+    return str(get_text(html, ParserConfig(css=CSS_PROFILES["strict"], display_links=True))).strip()
