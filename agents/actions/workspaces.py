@@ -51,4 +51,6 @@ def record_check(actor: Actor, *, workspace: Workspace, head: str, check: Check)
         checked_at=timezone.now(),
     )
     outcome = "passed" if check.passed else "failed"
-    record(actor, f"check.{outcome}", f"{outcome} the check of {workspace.issue}", issue_id=workspace.issue_id)
+    record(
+        actor, f"check.{outcome}", f"{outcome} the check of {workspace.issue}", issue_id=workspace.issue_id
+    )

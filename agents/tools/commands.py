@@ -43,7 +43,9 @@ def run_command(context: Context, command: str) -> str:
     setup = set_up(workspace, box, should_stop)
     if setup is None or setup.ok:
         return box.shell(command, should_stop=should_stop).report
-    return f"Your command did not run, because the project's set-up failed. You may repeat it.\n{setup.report}"
+    return (
+        f"Your command did not run, because the project's set-up failed. You may repeat it.\n{setup.report}"
+    )
 
 
 @tool(Effect.OUTSIDE, when=_in_project, repeatable=True, doing="committing")

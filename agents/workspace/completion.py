@@ -18,7 +18,9 @@ class CheckFailed(AgainstRule):
     code = "check_failed"
 
 
-def verify_work(actor: Actor, issue: Issue, should_stop: Poll | None = None, *, approved: bool = False) -> None:
+def verify_work(
+    actor: Actor, issue: Issue, should_stop: Poll | None = None, *, approved: bool = False
+) -> None:
     """Save the holder's work and run the project's check. Every door calls this before `finish`.
 
     It may take minutes, so call it outside any transaction. `approved` lets the check run with no sandbox.

@@ -95,7 +95,9 @@ class _Merge:
             record_check(self.system, workspace=workspace, head=self.head, check=check)
             if not check.passed:
                 why = "The check fails once this is merged with the other accepted work. When you take it up "
-                return self._send_back(workspace, why + "again, your files will include that work.", check.output)
+                return self._send_back(
+                    workspace, why + "again, your files will include that work.", check.output
+                )
         return self._publish(branch, repository, tip, candidate)
 
     def _publish(self, branch: Branch, repository: Repository, tip: str, candidate: str) -> None:

@@ -20,7 +20,9 @@ def repository_instructions(context: Context, tokens: int) -> str:
         if not (tip := repository.refresh() if repository.source else repository.tip()):
             return ""
         # This way a link, as to CLAUDE.md, is followed within the repository.
-        found = repository.git("cat-file", "--batch", "--follow-symlinks", stdin=f"{tip}:AGENTS.md\n".encode())
+        found = repository.git(
+            "cat-file", "--batch", "--follow-symlinks", stdin=f"{tip}:AGENTS.md\n".encode()
+        )
     except GitFailed as error:
         return error.message
     header, _, text = found.partition("\n")
@@ -52,7 +54,9 @@ def changes_under_review(context: Context, tokens: int) -> str:
         return ""
     if workspace.checked_head == workspace.head:
         verdict = "passed" if workspace.check_passed else "failed"
-        check = f"The check `{workspace.check_command}` {verdict}:\n{clip(workspace.check_output, tokens // 8)}"
+        check = (
+            f"The check `{workspace.check_command}` {verdict}:\n{clip(workspace.check_output, tokens // 8)}"
+        )
     else:
         check = "No check has run on these changes."
     files = "\n".join(f"{each['path']} +{each['added']} -{each['removed']}" for each in workspace.files)

@@ -1,0 +1,118 @@
+import pytest
+
+from agents.demo.model_server import call, in_turn
+from agents.models.workspace import Workspace
+from agents.workspace.completion import CheckFailed, verify_work
+from agents.workspace.merging import merge_accepted
+from agents.workspace.repository import INTEGRATION, Repository
+from company.errors import Refusal
+from tasks.actions.projects import create_project, update_project
+from tasks.models import Status, Wait
+from tests.support.cast import fresh, work_until_quiet
+from tests.support.workspaces import Hands, accepted_file, commit_files, git
+
+
+def test_an_engineer_fails_the_check_mends_it_and_is_reviewed_and_merged(acme, model, project, source):
+    commit_files(source, {"AGENTS.md": "Prices are whole numbers."})
+    (source / "prices.txt").write_text("the person's unsaved edit")
+    before = git(source, "for-each-ref"), git(source, "status", "--porcelain")
+    author = in_turn(
+        call("edit_file", path="prices.txt", old="tea 1", new="tea BROKEN"),
+        call("finish", summary="Done."),
+        call("edit_file", path="prices.txt", old="BROKEN", new="9"),
+        call("commit", message="Raise the price of tea"),
+        call("finish", summary="Mended."),
+    )
+    reviewer = in_turn(
+        [call("read_file", path="prices.txt"), call("read_diff")], call("accept", note="Good.")
+    )
+    model.script = lambda prompt: (reviewer if prompt.is_reply else author)(prompt)
+    issue = acme.issue("Raise prices", project=project, assignee=acme.engineer)
+    work_until_quiet()
+
+    assert "Prices are whole numbers." in model.prompts[0].text
+    assert "prices.txt:1:tea BROKEN" in model.prompts[2].results[-1]
+    review = model.prompts[-1]
+    assert review.agent == "CEO" and "-tea 1\n+tea 9" in review.text and "passed:\nall good" in review.text
+    assert review.results[0].startswith("tea 9") and "+tea 9" in review.results[1]
+    assert (fresh(issue).status, fresh(issue).waits_for) == (Status.IN_REVIEW, Wait.MERGE)
+
+    merge_accepted(issue.id)
+    assert fresh(issue).status == Status.DONE
+    assert accepted_file(project, "prices.txt").startswith("tea 9")
+    log = git(Repository(project).path, "log", "--format=%B%x00", f"refs/upstream..{INTEGRATION}")
+    messages = [message.strip() for message in log.split("\0") if message]
+    assert len(messages) == 3
+    assert all(each.startswith(f"{issue}: ") and "\nCo-Authored-By: Engineer <" in each for each in messages)
+    assert (git(source, "for-each-ref"), git(source, "status", "--porcelain")) == before
+
+
+def test_an_agent_that_claims_done_while_the_check_fails_does_not_get_done(acme, model, project):
+    update_project(acme.owner, project=project, check_command="echo 3 tests failed; exit 1")
+    model.script = lambda prompt: call("finish", summary="All tests pass.")
+    issue = acme.issue(project=project, assignee=acme.engineer)
+    work_until_quiet()
+    assert "3 tests failed" in model.prompts[1].results[0]
+    assert fresh(issue).status == Status.BLOCKED
+    assert not issue.comments.filter(is_result=True).exists()
+
+
+def test_a_file_that_is_not_committed_cannot_make_the_check_pass(acme, project, take):
+    update_project(acme.owner, project=project, check_command="test -e build/ok || test -e ~/ok")
+    hands = take()
+    assert "status 0" in hands.run_command("mkdir build && touch build/ok ~/ok")
+    with pytest.raises(CheckFailed):
+        hands.finish("Done.")
+
+
+def test_set_up_runs_once_in_a_workspace_and_before_each_check(acme, project, take):
+    setup = "mkdir -p build && echo ran >> build/log"
+    update_project(acme.owner, project=project, setup_command=setup, check_command="cat build/log")
+    hands = take()
+    hands.run_command("true")
+    assert hands.run_command("cat build/log") == "ran\n[Exit status 0.]"
+    hands.finish("Nothing needed changing.")
+    assert (fresh(hands.issue).status, Workspace.objects.get().check_passed) == (Status.DONE, True)
+
+
+def test_a_failed_set_up_is_reported_and_leaves_the_agent_free_to_mend_it(acme, project, take):
+    update_project(acme.owner, project=project, setup_command="echo no such package; false")
+    hands = take()
+    assert "no such package" in hands.run_command("echo mine")
+    assert hands.run_command("echo mine").startswith("mine")
+
+
+def test_changes_that_were_undone_need_no_review(take):
+    hands = take()
+    hands.write_file("extra.txt", "x")
+    hands.commit("Add it")
+    assert fresh(hands.issue).has_changes
+    hands.run_command("rm extra.txt")
+    hands.finish("Not needed after all.")
+    assert fresh(hands.issue).status == Status.DONE
+
+
+def test_open_sub_issues_refuse_finishing_before_any_check_runs(acme, take):
+    hands = take()
+    acme.issue("Part", parent=hands.issue)
+    with pytest.raises(Refusal, match="open sub-issues"):
+        hands.finish("Done.")
+    assert not Workspace.objects.exists()
+
+
+def test_an_agent_that_never_touched_a_workspace_costs_no_git_or_disk_work(acme, django_assert_num_queries):
+    project = create_project(acme.owner, name="Talk")
+    hands = Hands(acme.engineer, acme.issue(project=project))
+    hands.issue.project = project
+    with django_assert_num_queries(1):
+        verify_work(hands.actor, hands.issue)
+    assert not Workspace.objects.exists() and not Repository(project).path.exists()
+
+
+def test_a_source_that_cannot_be_read_is_named_as_the_cause(acme, tmp_path):
+    project = create_project(acme.owner, name="Gone", repo_url=f"file://{tmp_path}/missing")
+    hands = Hands(acme.engineer, acme.issue(project=project))
+    with pytest.raises(Refusal, match="The repository of Gone cannot be read"):
+        hands.list_files()
+    commit_files(tmp_path / "missing", {"here.txt": ""})
+    assert hands.list_files() == "here.txt"
