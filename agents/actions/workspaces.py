@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.models.workspace import Workspace
+from agents.models import Workspace
 from company.actions.activity import record
 from company.actor import Actor, action
 from company.db import store

@@ -41,7 +41,7 @@ def wait(context: Context) -> str:
     """End the run until this issue's sub-issues have ended."""
     if endings.wait(context.actor, issue=context.issue):
         return Ending("You will be woken when the sub-issues have ended.")
-    results = results_text(context.issue)
+    results = results_text(context)
     return f"No sub-issue is open, so there is nothing to wait for. Go on.\n\n{results}".strip()
 
 

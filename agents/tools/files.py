@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from agents.models.workspace import Workspace
+from agents.models import Workspace
 from agents.tools.base import Context, Effect, tool, while_working
 from agents.workspace import paths
 from agents.workspace.branch import Branch
@@ -30,9 +30,9 @@ def list_files(context: Context, path: str = ".") -> str:
     """List the workspace's files."""
     workspace = open_workspace(context.actor, context.issue)
     under, git = paths.inside(workspace.folder, path), Branch(workspace).files
-    known = git("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", f":(literal){under}")
-    deleted = git("ls-files", "-z", "--deleted", "--", f":(literal){under}")
-    names = sorted(set(known.split("\0")) - set(deleted.split("\0")) - {""})
+    known = git("ls-files", "--cached", "--others", "--exclude-standard", "--", f":(literal){under}")
+    deleted = git("ls-files", "--deleted", "--", f":(literal){under}")
+    names = sorted(set(known.split("\n")) - set(deleted.split("\n")) - {""})
     if len(names) > LISTED:
         depth = len(under.parts) + 1
         tops = Counter("/".join(name.split("/")[:depth]) + "/" * (name.count("/") >= depth) for name in names)

@@ -4,7 +4,7 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
-from agents.models.workspace import Workspace
+from agents.models import Workspace
 from agents.workspace.text import decode, is_pdf, pdf_text
 from company.errors import Malformed
 from tasks.models import Attachment, Issue

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from agents.models.workspace import Workspace
+from agents.models import Workspace
 from agents.workspace import git
 from agents.workspace.git import Git
 from agents.workspace.repository import INTEGRATION, INTEGRATION_REF, Repository
@@ -99,7 +99,7 @@ class Branch:
                 f"{nested[0]} is a git repository of its own, so its files cannot be committed. "
                 f"Remove {nested[0]}.git, or ignore the folder in .gitignore."
             )
-        # Backwards, so that a file which became a folder, or the reverse, is removed before its successor comes.
+        # Backwards, so that a file that became a folder is removed before the folder is added.
         paths = b"".join(path + b"\0" for path in reversed(changed.split(b"\0")) if path)
         if paths:
             self.files("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)

@@ -4,7 +4,7 @@ from filelock import FileLock
 
 from agents.actions.workspaces import Check
 from agents.briefing.sizes import clip
-from agents.models.workspace import Workspace
+from agents.models import Workspace
 from agents.workspace.branch import Branch, remove
 from agents.workspace.commands import project_sandbox
 from agents.workspace.process import ON_REQUEST, Poll

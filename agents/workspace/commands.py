@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from agents.models.workspace import Workspace
+from agents.models import Workspace
 from agents.workspace import sandbox
 from agents.workspace.attachments import copy_attachments
 from agents.workspace.branch import Branch
@@ -49,7 +49,7 @@ def sandbox_for(workspace: Workspace, *, approved: bool = False) -> Sandbox:
 
 
 def set_up(workspace: Workspace, box: Sandbox, should_stop: Poll) -> Outcome | None:
-    """Run the project's set-up command, unless it has run here. One that failed is tried at the next checkout."""
+    """Run the project's set-up command once. If it fails, it is tried again at the next checkout."""
     command, done = workspace.project.setup_command if workspace.project else "", workspace.root / "set-up"
     failed_now = f"{workspace.caught_up_for} {command}"
     if not command or (done.exists() and done.read_text() in (command, failed_now)):

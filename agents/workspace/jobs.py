@@ -3,7 +3,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from agents.models.workspace import Workspace
+from agents.models import Workspace
 from agents.workspace.lifecycle import put_away
 from agents.workspace.merging import awaiting_merge, merge_accepted
 from company.celery import app, nudge

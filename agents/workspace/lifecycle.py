@@ -3,7 +3,7 @@
 from typing import Any
 
 from agents.actions.workspaces import Changes, record_changes
-from agents.models.workspace import Workspace
+from agents.models import Workspace
 from agents.workspace.branch import Branch, remove
 from company.actor import Actor
 from company.db import atomically, store
@@ -64,7 +64,7 @@ def save_work(actor: Actor, workspace: Workspace, message: str) -> str:
     with branch.locked():
         _require_resolved(branch)
         head = branch.save(message, actor.member)
-        if head != workspace.head:
+        if head != workspace.head or workspace.issue.has_changes != bool(workspace.files):
             record_changes(actor, workspace=workspace, changes=_changes_in(branch, head))
     return head
 
@@ -104,7 +104,7 @@ def put_away(workspace: Workspace) -> None:
         mark(workspace, is_on_disk=False, caught_up_for="")
         if workspace.folder.exists() and workspace.project:
             head = branch.save("Keep unfinished work", issue.assignee)
-            if head != workspace.head:
+            if head != workspace.head and not workspace.merged_as:
                 system = Actor.system(issue.company_id)
                 record_changes(system, workspace=workspace, changes=_changes_in(branch, head))
         remove(workspace.root / "draft")

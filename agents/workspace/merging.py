@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from agents.actions.workspaces import record_check
 from agents.briefing.sizes import clip
-from agents.models.workspace import Workspace
+from agents.models import Workspace
 from agents.workspace.branch import Branch
 from agents.workspace.checks import CheckStopped, run_check
 from agents.workspace.lifecycle import mark, workspace_of
@@ -83,7 +83,7 @@ class _Merge:
         if merge.conflicts:
             return self._send_back(
                 workspace,
-                "This conflicts with work that was accepted first. When you take it up again, your files will "
+                "This conflicts with work that was accepted first. When you go on, your files will "
                 "have both versions between conflict markers. Keep what both meant, then finish again.",
                 "\n".join(merge.conflicts[:30]),
             )
@@ -94,10 +94,8 @@ class _Merge:
             check = run_check(workspace, candidate, self._is_called_off, approved=approved)
             record_check(self.system, workspace=workspace, head=self.head, check=check)
             if not check.passed:
-                why = "The check fails once this is merged with the other accepted work. When you take it up "
-                return self._send_back(
-                    workspace, why + "again, your files will include that work.", check.output
-                )
+                why = "The check fails once this is merged with the other accepted work. When you go on, "
+                return self._send_back(workspace, why + "your files will include that work.", check.output)
         return self._publish(branch, repository, tip, candidate)
 
     def _publish(self, branch: Branch, repository: Repository, tip: str, candidate: str) -> None:

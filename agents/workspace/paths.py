@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import IO
 
 from company.errors import Forbidden, Malformed, NotFound, TooLarge
-from company.text import shorten
+from company.text import clean_text, shorten
 
 READ_BYTES = 20 * 2**20
 
 
 def inside(folder: Path, path: str) -> Path:
     """The path relative to the folder, with links followed. Refuses one that leads out of it."""
-    target = Path(os.path.realpath(folder / path))
+    target = Path(os.path.realpath(folder / clean_text("path", path, limit=1000)))
     if not target.is_relative_to(folder):
         raise Forbidden(f"{shorten(path, 200)} is outside the workspace. Give a path relative to it.")
     relative = target.relative_to(folder)

@@ -96,7 +96,7 @@ class Repository:
         return bool(upstream) and not self.git.contains(INTEGRATION_REF, upstream)
 
     def remote(self, git_dir: Path) -> Git:
-        """Git that can reach the source. The server's credentials serve only a source that its owner named."""
+        """Git that can reach the source, with the server's credentials only if its owner named that."""
         if self.project.cwd or self.project.repo_is_hosts:
             return Git(git_dir, env=os.environ)
         if not is_public(self.source):

@@ -1,7 +1,7 @@
 import pytest
 
 from agents.demo.model_server import call, in_turn
-from agents.models.workspace import Workspace
+from agents.models import Workspace
 from agents.workspace.completion import CheckFailed, verify_work
 from agents.workspace.merging import merge_accepted
 from agents.workspace.repository import INTEGRATION, Repository
@@ -53,7 +53,7 @@ def test_an_agent_that_claims_done_while_the_check_fails_does_not_get_done(acme,
     issue = acme.issue(project=project, assignee=acme.engineer)
     work_until_quiet()
     assert "3 tests failed" in model.prompts[1].results[0]
-    assert fresh(issue).status == Status.BLOCKED
+    assert (fresh(issue).status, fresh(issue).assignee) == (Status.TODO, acme.owner.member)
     assert not issue.comments.filter(is_result=True).exists()
 
 

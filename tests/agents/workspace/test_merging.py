@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from agents.models.workspace import Workspace
+from agents.models import Workspace
 from agents.workspace import jobs, merging
 from agents.workspace.lifecycle import workspace_of
 from agents.workspace.merging import merge_accepted
