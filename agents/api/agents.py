@@ -5,10 +5,11 @@ from uuid import UUID
 from pydantic import Field
 
 from agents.actions import agents
-from agents.api.companies import Budgeted, change_budget, with_budgets
+from agents.api.companies import change_budget
 from agents.models import Agent, ModelProfile, Run
 from company.actions.companies import set_paused
 from company.actor import Actor
+from company.api.budgeted import Budgeted, with_budgets
 from company.api.callers import Caller
 from company.api.paths import loads
 from company.api.routing import get, patch, post

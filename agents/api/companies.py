@@ -5,26 +5,15 @@ from uuid import UUID
 from agents.actions.budgets import set_budget
 from company.actions import companies
 from company.actor import Actor
+from company.api.budgeted import Budgeted, with_budgets
 from company.api.callers import Caller
 from company.api.routing import get, patch, post
-from company.api.shapes import OMITTED, Body, Cents, CentsIn, Mapped, Reply, omitted, read_from
+from company.api.shapes import OMITTED, Body, Cents, CentsIn, Mapped, omitted, read_from
 from company.db import writing
 from company.errors import Forbidden
 from company.models import Budget, Company
 from company.queries import memberships
 from tasks.actions.goals import found_company
-
-
-class Budgeted(Reply):
-    budget_monthly_cents: Cents = read_from("budget", "limit")
-    spent_monthly_cents: Cents = read_from("budget", "spent")
-
-
-def with_budgets(rows: list[Any]) -> list[Any]:
-    budgets = Budget.objects.in_bulk([row.pk for row in rows])
-    for row in rows:
-        row.budget = budgets[row.pk]
-    return rows
 
 
 def change_budget(actor: Actor, subject_id: UUID, body: Any) -> None:

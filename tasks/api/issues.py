@@ -1,17 +1,19 @@
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from pydantic import Field
 
 from company.actor import Actor
+from company.api.activity import ActivityFilter, ActivityReply, log_of
 from company.api.paths import loads
 from company.api.routing import get, post
-from company.api.shapes import Body, omitted
+from company.api.shapes import Body, Reply, omitted
 from company.models import Member
 from company.queries import find
 from tasks.actions import checkout, creating
 from tasks.api.issue_shapes import IssueFields, IssueReply, describe
-from tasks.models import WORKABLE, Issue, Status
+from tasks.models import WORKABLE, Issue, Label, Status
 from tasks.queries import issue_named
 
 
@@ -22,6 +24,11 @@ class NewIssue(IssueFields):
 class Claim(Body):
     agent_id: UUID | None = Field(None, description="A person may check an issue out for an agent.")
     expected_statuses: list[Status] = omitted(description="By default todo and in_progress.")
+
+
+class LabelReply(Reply):
+    id: UUID
+    name: str
 
 
 @loads(Issue)
@@ -54,3 +61,15 @@ def check_out_issue(actor: Actor, issue: Issue, body: Claim) -> dict[str, Any]:
 def release_issue(actor: Actor, issue: Issue) -> dict[str, Any]:
     """End the checkout. The issue goes back to todo, with the same assignee."""
     return describe(actor, checkout.release(actor, issue=issue))
+
+
+@get("issues/{issue}/activity", list[ActivityReply])
+def list_issue_activity(issue: Issue, query: ActivityFilter) -> QuerySet[Any, Any]:
+    """What happened to an issue, newest first."""
+    return log_of(query, issue_id=issue.id)
+
+
+@get("companies/{company}/labels", list[LabelReply])
+def list_labels(actor: Actor) -> QuerySet[Label]:
+    """A company's labels. Putting a new name on an issue makes one."""
+    return Label.objects.filter(company=actor.company_id).order_by("handle")

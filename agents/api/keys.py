@@ -1,0 +1,58 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from agents.models import Agent
+from company.actions import keys
+from company.actor import Actor
+from company.api.routing import delete, get, post
+from company.api.shapes import Body, Reply
+from company.errors import NotFound
+from company.models import ApiKey
+from company.queries import as_uuid
+
+
+class KeyReply(Reply):
+    id: UUID
+    name: str
+    created_at: datetime
+    last_used_at: datetime | None
+    revoked_at: datetime | None
+
+
+class MintedKey(KeyReply):
+    token: str = Field(description="It is not stored, and cannot be read again.")
+
+
+class NewKey(Body):
+    name: str = "default"
+
+
+def _keys_of(agent: Agent) -> QuerySet[ApiKey]:
+    return ApiKey.objects.filter(member=agent.pk, run_id=None)
+
+
+@get("agents/{agent}/keys", list[KeyReply])
+def list_agent_keys(actor: Actor, agent: Agent) -> QuerySet[ApiKey]:
+    """An agent's keys, without their tokens."""
+    actor.require_owner("list agents' keys")
+    return _keys_of(agent).order_by("created_at", "id")
+
+
+@post("agents/{agent}/keys", MintedKey, status=201)
+def create_agent_key(actor: Actor, agent: Agent, body: NewKey) -> dict[str, Any]:
+    """Make a key that acts as the agent."""
+    key, token = keys.create_agent_key(actor, agent=agent.member, name=body.name)
+    return vars(key) | {"token": token}
+
+
+@delete("agents/{agent}/keys/{key}")
+def revoke_agent_key(actor: Actor, agent: Agent, key: str) -> None:
+    """Revoke a key. Its checkouts end when their leases do."""
+    row = _keys_of(agent).filter(pk=as_uuid(key)).first()
+    if row is None:
+        raise NotFound("There is no such key.", field="key")
+    keys.revoke_agent_key(actor, key=row)

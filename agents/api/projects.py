@@ -1,0 +1,90 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from agents.api.companies import change_budget
+from company.actor import Actor
+from company.api.budgeted import Budgeted, with_budgets
+from company.api.routing import get, patch, post
+from company.api.shapes import OMITTED, Body, CentsIn, Mapped, omitted
+from company.db import writing
+from company.models import Secret
+from company.queries import find
+from tasks.actions import projects
+from tasks.api.context import ProjectLink
+from tasks.api.goals import Tallied, with_tallies
+from tasks.models import Goal, Project
+
+
+class ProjectReply(Budgeted, Tallied, ProjectLink):
+    company_id: UUID
+    goal_id: UUID
+    setup_command: str
+    allows_network: bool
+    is_trusted: bool
+    secret_ids: list[UUID]
+    created_at: datetime
+
+
+class ProjectChanges(Body):
+    name: str = OMITTED
+    description: str | None = OMITTED
+    goal_id: UUID | None = OMITTED
+    cwd: str | None = omitted(description="A git repository on the server.")
+    repo_url: str | None = OMITTED
+    setup_command: str | None = OMITTED
+    check_command: str | None = omitted(description="Must pass before an agent's work is finished.")
+    allows_network: bool = OMITTED
+    is_trusted: bool = OMITTED
+    secret_ids: list[UUID] = omitted(max_length=100, description="Given to commands as variables.")
+    budget_monthly_cents: CentsIn = OMITTED
+
+    def arguments(self, actor: Actor) -> dict[str, Any]:
+        texts = self.given("name", "description", "cwd", "repo_url", "setup_command", "check_command")
+        fields = {name: text or "" for name, text in texts.items()} | self.given(
+            "allows_network", "is_trusted"
+        )
+        if self.goal_id:
+            fields["goal"] = find(actor, Goal, self.goal_id, "goalId")
+        if self.has("secret_ids"):
+            fields["secrets"] = [find(actor, Secret, each, "secretIds") for each in self.secret_ids]
+        return fields
+
+
+class NewProject(ProjectChanges):
+    name: str
+
+
+def _describe(rows: list[Any]) -> list[Any]:
+    links = list(Project.secrets.through.objects.filter(project__in=rows).values_list("project", "secret"))
+    for project in rows:
+        project.secret_ids = [secret_id for project_id, secret_id in links if project_id == project.id]
+    return with_budgets(with_tallies(rows, "project"))
+
+
+@get("companies/{company}/projects", list[ProjectReply])
+def list_projects(actor: Actor) -> Mapped:
+    """A company's projects, newest first."""
+    return Mapped(Project.objects.filter(company=actor.company_id).order_by("-created_at", "id"), _describe)
+
+
+@post("companies/{company}/projects", ProjectReply, status=201)
+def create_project(actor: Actor, body: NewProject) -> Project:
+    """Create a project. Only the instance's owner may name a path or a command."""
+    budget: Any = body.budget_monthly_cents
+    return get_project(projects.create_project(actor, budget=budget, **body.arguments(actor)))
+
+
+@get("projects/{project}", ProjectReply)
+def get_project(project: Project) -> Project:
+    """A project, with its progress and cost."""
+    return _describe([project])[0]
+
+
+@patch("projects/{project}", ProjectReply)
+def update_project(actor: Actor, project: Project, body: ProjectChanges) -> Project:
+    """Change a project or its budget."""
+    with writing(actor.company_id):
+        projects.update_project(actor, project=project, **body.arguments(actor))
+        change_budget(actor, project.id, body)
+    return get_project(project)

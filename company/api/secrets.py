@@ -1,0 +1,76 @@
+"""Secrets, and the alert channels whose addresses are secrets. No reply holds a value."""
+
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from company.actions import alerts, secrets
+from company.actor import Actor
+from company.api.routing import delete, get, post
+from company.api.shapes import OMITTED, Body, Reply, omitted
+from company.models import Channel, Secret
+
+
+class SecretReply(Reply):
+    id: UUID
+    name: str
+    env_var: str
+    created_at: datetime
+
+
+class NewSecret(Body):
+    name: str
+    value: str = OMITTED
+    env_var: str = omitted(description="Instead of a value: a variable in the server's environment.")
+
+
+class ChannelReply(Reply):
+    id: UUID
+    name: str
+    failures: int
+    created_at: datetime
+
+
+class NewChannel(Body):
+    name: str
+    url: str = Field(description="An Apprise address, such as tgram://TOKEN/CHAT.")
+
+
+@get("companies/{company}/secrets", list[SecretReply])
+def list_secrets(actor: Actor) -> QuerySet[Secret]:
+    """The names of a company's secrets."""
+    actor.require_owner("list secrets")
+    return Secret.objects.filter(company=actor.company_id).order_by("name")
+
+
+@post("companies/{company}/secrets", SecretReply, status=201)
+def save_secret(actor: Actor, body: NewSecret) -> Secret:
+    """Store a secret, or replace the one of that name."""
+    return secrets.save_secret(actor, **body.given())
+
+
+@delete("secrets/{secret}")
+def delete_secret(actor: Actor, secret: Secret) -> None:
+    """Delete a secret that no model or channel uses."""
+    secrets.delete_secret(actor, secret=secret)
+
+
+@get("companies/{company}/alert-channels", list[ChannelReply])
+def list_alert_channels(actor: Actor) -> QuerySet[Channel]:
+    """Where a company's alerts go."""
+    actor.require_owner("list alert channels")
+    return Channel.objects.filter(company=actor.company_id).order_by("created_at", "id")
+
+
+@post("companies/{company}/alert-channels", ChannelReply, status=201)
+def add_alert_channel(actor: Actor, body: NewChannel) -> Channel:
+    """Send the company's alerts to one more place."""
+    return alerts.add_channel(actor, name=body.name, url=body.url)
+
+
+@delete("alert-channels/{channel}")
+def remove_alert_channel(actor: Actor, channel: Channel) -> None:
+    """Stop sending alerts there."""
+    alerts.remove_channel(actor, channel=channel)

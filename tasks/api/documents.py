@@ -1,0 +1,86 @@
+from datetime import datetime
+from uuid import UUID
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db.models import QuerySet
+from django.http import FileResponse
+from pydantic import Field
+
+from company.actor import Actor
+from company.api.routing import get, post
+from company.api.shapes import Body, Reply
+from tasks.actions import documents
+from tasks.models import Attachment, Document, Issue
+
+
+class ContributionReply(Reply):
+    id: UUID
+    issue_id: UUID
+    author_id: UUID
+    run_id: UUID | None
+    created_at: datetime
+
+
+class DocumentReply(ContributionReply):
+    title: str
+    content: str
+    version: int
+    is_latest: bool
+    unopened_links: list[str] = Field(description="Sources that its author, an agent, never opened.")
+
+
+class NewDocument(Body):
+    title: str
+    content: str
+
+
+class AttachmentReply(ContributionReply):
+    name: str
+    size: int
+
+
+@get("issues/{issue}/documents", list[DocumentReply])
+def list_documents(issue: Issue) -> QuerySet[Document]:
+    """The latest version of each of an issue's documents."""
+    return issue.documents.filter(is_latest=True).order_by("title")
+
+
+@post("issues/{issue}/documents", DocumentReply, status=201)
+def save_document(actor: Actor, issue: Issue, body: NewDocument) -> Document:
+    """Save a document. The same title makes a new version."""
+    return documents.save_document(actor, issue=issue, title=body.title, content=body.content)
+
+
+@get("documents/{document}", DocumentReply)
+def get_document(document: Document) -> Document:
+    """One version of a document."""
+    return document
+
+
+@get("documents/{document}/versions", list[DocumentReply])
+def list_document_versions(document: Document) -> QuerySet[Document]:
+    """Every version of a document, newest first."""
+    return Document.objects.filter(issue=document.issue_id, title=document.title).order_by("-version")
+
+
+@get("issues/{issue}/attachments", list[AttachmentReply])
+def list_attachments(issue: Issue) -> QuerySet[Attachment]:
+    """An issue's files, oldest first."""
+    return issue.attachments.order_by("created_at", "id")
+
+
+@post("issues/{issue}/attachments", AttachmentReply, status=201)
+def attach_file(actor: Actor, issue: Issue, file: UploadedFile) -> Attachment:
+    """Attach a file of at most 25 MB."""
+    return documents.attach(actor, issue=issue, file=file)
+
+
+@get("attachments/{attachment}/content", bytes)
+def download_attachment(attachment: Attachment) -> FileResponse:
+    """A file's bytes."""
+    return FileResponse(
+        attachment.file.open("rb"),
+        as_attachment=True,
+        filename=attachment.name,
+        content_type="application/octet-stream",
+    )
