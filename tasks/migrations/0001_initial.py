@@ -193,6 +193,21 @@ class Migration(migrations.Migration):
             field=models.ManyToManyField(related_name='issues', to='tasks.label'),
         ),
         migrations.CreateModel(
+            name='Note',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('run_id', models.UUIDField(null=True)),
+                ('number', models.PositiveIntegerField()),
+                ('text', models.CharField(max_length=500)),
+                ('status', models.CharField(choices=[('proposed', 'Proposed'), ('accepted', 'Accepted'), ('withdrawn', 'Withdrawn')], default='proposed', max_length=10)),
+                ('author', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='company.member')),
+                ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.company')),
+                ('decided_by', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='company.member')),
+                ('issue', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tasks.issue')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Project',
             fields=[
                 ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
@@ -274,6 +289,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='label',
             constraint=models.UniqueConstraint(fields=('company', 'handle'), name='one_label_per_name'),
+        ),
+        migrations.AddIndex(
+            model_name='note',
+            index=models.Index(fields=['company', 'status', 'number'], name='tasks_note_company_dbc5d8_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='note',
+            index=models.Index(fields=['author', 'status', 'number'], name='tasks_note_author__684069_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='note',
+            constraint=models.UniqueConstraint(fields=('company', 'number'), name='one_note_per_number'),
         ),
         migrations.AddIndex(
             model_name='issue',

@@ -7,7 +7,6 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from company.actor import Actor
-from company.errors import TooLarge
 from company.text import clean_line
 from tasks.models import Comment, Document, Issue
 from tasks.queries import issues_of
@@ -51,9 +50,7 @@ def matching(issues: QuerySet[Issue], company_id: UUID, q: str) -> QuerySet[Issu
 
 def search(actor: Actor, q: str, *, kind: Kind | None = None, limit: int = 30, offset: int = 0) -> list[Hit]:
     """What holds every word of `q`. The kinds take turns, so that none crowds the others out."""
-    query, end = _clean(q), offset + limit
-    if end > MOST_HITS:
-        raise TooLarge(f"Search shows its first {MOST_HITS:,} hits. Add a word.", field="offset")
+    query, end = _clean(q), min(offset + limit, MOST_HITS)
     if not (wanted := stems(query)):
         return []
     found = {each: _ids(actor, each, query, end) for each in ([kind] if kind else Kind)}

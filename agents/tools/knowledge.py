@@ -1,0 +1,60 @@
+"""Tools for what the company knows."""
+
+from agents.briefing.wording import told_by
+from agents.tools.base import Context, Effect, tool
+from company.errors import NotFound
+from tasks.actions import notes
+from tasks.models import Comment, Document
+from tasks.models.note import Note
+from tasks.search import queries
+from tasks.search.notes import matching_notes, notes_awaiting, notes_of
+
+HITS = 12
+NOTES = 5
+
+
+@tool(Effect.READ, doing="searching")
+def search(context: Context, words: str) -> str:
+    """Find the company's issues, comments, documents and notes that hold all these words."""
+    hits = queries.search(context.actor, words, limit=HITS)
+    lines = [note_text(note) for note in matching_notes(context.actor, words, NOTES)]
+    lines += [told_by(context, hit.issue, f"{_place_of(hit)}\n  {hit.excerpt}".strip()) for hit in hits]
+    return "\n".join(lines) or "Nothing holds all of those words. Try fewer."
+
+
+def _place_of(hit: queries.Hit) -> str:
+    issue = f"{hit.issue} [{hit.issue.status}] {hit.issue.title}"
+    if isinstance(hit.row, Comment):
+        return f"{issue}, comment #{hit.row.number} by {hit.row.author}"
+    return f"{issue}, document “{hit.row}”" if isinstance(hit.row, Document) else issue
+
+
+def note_text(note: Note) -> str:
+    source = f" on {note.issue}" if note.issue else ""
+    return f"Note {note.number}, by {note.author}{source}: {note.text}"
+
+
+def _if_tainted(context: Context) -> str:
+    # A note would carry planted instructions into runs that never read them.
+    return "This run has read outside text that looks like planted instructions." if context.tainted else ""
+
+
+@tool(Effect.BOARD, core=True, gate=_if_tainted)
+def save_note(context: Context, text: str) -> str:
+    """Keep one short, lasting fact for your later runs."""
+    note = notes.save_note(context.actor, text=text, issue=context.issue)
+    unshared = " Others are told it once a manager or a person accepts it."
+    return f"Saved {note}.{unshared if note.status == Note.Status.PROPOSED else ''}"
+
+
+def _has_notes_to_review(context: Context) -> bool:
+    return context.live is None or notes_awaiting(context.actor).exists()
+
+
+@tool(Effect.BOARD, core=True, when=_has_notes_to_review, gate=_if_tainted)
+def accept_note(context: Context, number: int) -> str:
+    """Share a report's note with every agent."""
+    note = notes_of(context.actor).filter(number=number).first()
+    if note is None:
+        raise NotFound(f"You have no note {number} to accept.")
+    return f"Accepted {notes.accept_note(context.actor, note=note)}."

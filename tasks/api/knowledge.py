@@ -1,0 +1,95 @@
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from company.actor import Actor
+from company.api.routing import get, post
+from company.api.shapes import OMITTED, Body, Query, Reply, omitted, read_from
+from tasks.actions import notes
+from tasks.models.note import Note
+from tasks.queries import get_issue
+from tasks.search.index import Kind
+from tasks.search.notes import notes_of
+from tasks.search.queries import Hit, search
+
+KindName = Literal["issue", "document", "comment"]
+NoteStatus = Literal["proposed", "accepted", "withdrawn"]
+
+
+class SearchHit(Reply):
+    kind: KindName
+    id: UUID = read_from("row", "id", description="Of the issue, the document or the comment.")
+    issue_id: UUID = read_from("issue", "id")
+    issue_identifier: str = read_from("issue", "identifier")
+    issue_title: str = read_from("issue", "title")
+    excerpt: str
+
+
+class SearchQuery(Query):
+    q: str = Field(description="Every word must occur, in any of its forms.")
+    kind: KindName = omitted()
+
+
+class _Hits:
+    def __init__(self, actor: Actor, query: SearchQuery) -> None:
+        self.actor, self.q, self.kind = actor, query.q, Kind(query.kind) if query.kind else None
+
+    def __getitem__(self, page: slice) -> list[Hit]:
+        return search(self.actor, self.q, kind=self.kind, limit=page.stop - page.start, offset=page.start)
+
+
+@get("companies/{company}/search", list[SearchHit])
+def search_company(actor: Actor, query: SearchQuery) -> _Hits:
+    """Full-text search over issues, documents and comments. It ends after 1,000 hits."""
+    return _Hits(actor, query)
+
+
+class NoteReply(Reply):
+    id: UUID
+    number: int
+    text: str
+    status: NoteStatus
+    author_id: UUID
+    issue_id: UUID | None
+    run_id: UUID | None
+    decided_by_id: UUID | None
+    created_at: datetime
+
+
+class NewNote(Body):
+    text: str
+    issue_id: str = omitted(description="Where it was learned. An agent outside a run must name one.")
+
+
+class NoteFilter(Query):
+    status: NoteStatus = OMITTED
+
+
+@get("companies/{company}/notes", list[NoteReply])
+def list_notes(actor: Actor, query: NoteFilter) -> QuerySet[Note]:
+    """Notes, newest first. An agent sees the accepted ones, its own and those of its reports."""
+    return notes_of(actor).filter(status=query.status) if query.status else notes_of(actor)
+
+
+@post("companies/{company}/notes", NoteReply, status=201)
+def create_note(actor: Actor, body: NewNote) -> Note:
+    """Save a note for later runs. An agent's reaches other agents only once it is accepted."""
+    source = body.issue_id or actor.issue_id
+    return notes.save_note(
+        actor, text=body.text, issue=get_issue(actor, source, "issueId") if source else None
+    )
+
+
+@post("notes/{note}/accept", NoteReply)
+def accept_note(actor: Actor, note: Note) -> Note:
+    """Share a note with every agent."""
+    return notes.accept_note(actor, note=note)
+
+
+@post("notes/{note}/withdraw", NoteReply)
+def withdraw_note(actor: Actor, note: Note) -> Note:
+    """Stop telling agents a note."""
+    return notes.withdraw_note(actor, note=note)

@@ -1,0 +1,43 @@
+"""Who may read which notes."""
+
+from django.db.models import Q, QuerySet
+
+from company.actor import Actor
+from tasks.models.note import Note
+from tasks.search.words import stems, without_fillers
+
+SEARCHED_NOTES = 1000
+
+
+def notes_of(actor: Actor) -> QuerySet[Note]:
+    """Newest first. A person sees all; an agent, those that it is told and those that await its word."""
+    notes = _notes(actor)
+    return notes.filter(_told(actor) | _awaiting(actor)) if actor.is_agent else notes
+
+
+def notes_told_to(actor: Actor) -> QuerySet[Note]:
+    return _notes(actor).filter(_told(actor))
+
+
+def notes_awaiting(actor: Actor) -> QuerySet[Note]:
+    """What the actor's reports have proposed."""
+    return _notes(actor).filter(_awaiting(actor))
+
+
+def matching_notes(actor: Actor, q: str, limit: int) -> list[Note]:
+    wanted, told = stems(without_fillers(q)), notes_told_to(actor)
+    texts = told.values_list("id", "text")[:SEARCHED_NOTES] if wanted else []
+    return list(told.filter(pk__in=[id for id, text in texts if wanted <= stems(text)][:limit]))
+
+
+def _notes(actor: Actor) -> QuerySet[Note]:
+    notes = Note.objects.filter(company=actor.company_id).select_related("author", "issue")
+    return notes.defer("issue__description").order_by("-number")
+
+
+def _told(actor: Actor) -> Q:
+    return Q(status=Note.Status.ACCEPTED) | Q(status=Note.Status.PROPOSED, author=actor.member.id)
+
+
+def _awaiting(actor: Actor) -> Q:
+    return Q(status=Note.Status.PROPOSED, author__manager=actor.member.id)
