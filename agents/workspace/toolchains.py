@@ -39,7 +39,7 @@ _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
 @dataclass(frozen=True)
 class Toolchains:
     readable: list[Path]
-    #: Private folders that lie inside readable ones.
+    #: Private folders to cover with empty ones, since they may lie inside a readable or a scratch folder.
     hidden: list[Path]
     env: dict[str, str]
 
@@ -68,7 +68,8 @@ def toolchains() -> Toolchains:
     for path in sorted(filter(is_shareable, wanted)):
         if not any(map(path.is_relative_to, readable)):
             readable.append(path)
-    hidden = [path for path in private if path.is_dir() and any(map(path.is_relative_to, readable))]
+    exposed = [path for path in private if path.is_dir() and any(map(path.is_relative_to, readable))]
+    hidden = sorted({Path(settings.HOME), *exposed})
     env = {name: str(folder) for name, folder in managers.items()}
     return Toolchains(readable, hidden, env | {"PATH": os.pathsep.join(map(str, bins))})
 
