@@ -64,6 +64,10 @@ def owners(company: Company | UUID) -> QuerySet[Member]:
     return people.filter(access=Member.Access.OWNER).order_by("created_at")
 
 
+def ceo_of(company: Company | UUID) -> Member | None:
+    return colleagues(company).filter(role__slug="ceo").order_by("created_at").first()
+
+
 def answerable_person(member: Member) -> Member:
     """The person who answers for what this member does."""
     person = member.nearest_person()

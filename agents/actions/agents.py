@@ -17,7 +17,7 @@ from company.db import store
 from company.errors import AgainstRule, Malformed
 from company.models import Budget, Member, Role
 from company.money import DOLLAR
-from company.queries import colleagues
+from company.queries import ceo_of
 from company.text import clean_line
 from tasks.models import Wait
 
@@ -54,8 +54,8 @@ def create_agent(
 ) -> Agent:
     """Needs `name` and `role`. The agent reports to `manager`, else to the CEO, else to the actor."""
     actor.require_owner("add agents")
-    ceo = colleagues(actor.company_id).filter(role__slug="ceo").order_by("created_at").first()
-    fields.setdefault("manager", ceo if ceo and fields["role"].slug != "ceo" else actor.member)
+    if "manager" not in fields:
+        fields["manager"] = (fields["role"].slug != "ceo" and ceo_of(actor.company_id)) or actor.member
     fields.setdefault("wakes_at_once", True)
     fields.setdefault("adapter_config", {})
     member = add_member(

@@ -3,7 +3,7 @@
 from typing import TypedDict, Unpack
 
 from agents.actions.runs import resume_parked
-from agents.models import ModelProfile, Run
+from agents.models import Agent, ModelProfile, Run
 from company.actions.activity import record
 from company.actions.secrets import save_secret
 from company.actor import Actor, action
@@ -42,6 +42,10 @@ def create_profile(actor: Actor, **fields: Unpack[ProfileFields]) -> ModelProfil
     profile = ModelProfile(company=actor.company)
     _fill(actor, profile, fields)
     record(actor, "model.created", f"added the model {profile}")
+    if Agent.objects.filter(company=actor.company_id, adapter=Agent.Adapter.LLM, model=None).update(
+        model=profile
+    ):
+        resume_parked(Run.objects.filter(company=actor.company_id, parked_for=Wait.MODEL))
     return profile
 
 

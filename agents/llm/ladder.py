@@ -27,9 +27,7 @@ PUT_OFF_MINUTES = (1, 5, 15)
 
 def ask(live: LiveRun, request: Request) -> None:
     """Get the request answered, or leave the run. An overflow or a bad tool call is the caller's to mend."""
-    main = live.agent.model
-    if main is None:
-        raise Failure(f"{live.agent} has no model.")
+    main = model_of(live)
     errors: list[CallError] = []
     for profile_id in filter(None, [main.id, main.fallback_id]):
         try:
@@ -44,6 +42,14 @@ def ask(live: LiveRun, request: Request) -> None:
             return
     with live.writing():
         raise last_resort(live, errors)
+
+
+def model_of(live: LiveRun) -> ModelProfile:
+    if live.agent.model is None:
+        why = f"{live.agent} has no model. Add one in the admin, under Models."
+        alert(live.company.id, why, key=f"no model:{live.company.id}:{timezone.now():%Y%m%d}")
+        raise Park(why, None, Wait.MODEL, owners(live.company)[0])
+    return live.agent.model
 
 
 def with_quick_retries(attempt: Callable[[], object]) -> None:

@@ -6,7 +6,8 @@ from agents.briefing.compose import FULL_TOKENS, compose
 from agents.briefing.news import ITEMS_PER_STEP, mark_shown, news_text, unseen_by
 from agents.briefing.sizes import BYTES_PER_TOKEN, clip
 from agents.briefing.summary import extend_summary
-from agents.llm.terms import DEFAULT_WINDOW, window_of
+from agents.llm.ladder import model_of
+from agents.llm.terms import window_of
 from agents.loop.transcript import Transcript, message_of
 from agents.models import Step
 from agents.runs.live import LiveRun, fenced_actor
@@ -27,8 +28,7 @@ def room_for(live: LiveRun, transcript: Transcript) -> int:
     """Tokens that the conversation may take. An overflow lowers it for the rest of the run."""
     if transcript.briefing:
         return transcript.briefing.data["room"]
-    window = window_of(live.agent.model) if live.agent.model else DEFAULT_WINDOW
-    return min(window * 3 // 4, LONGEST_CONVERSATION)
+    return min(window_of(model_of(live)) * 3 // 4, LONGEST_CONVERSATION)
 
 
 def room_for_result(live: LiveRun, transcript: Transcript) -> int:

@@ -2,6 +2,7 @@ from agents.models.agent import Agent
 from agents.models.figures import Bookmark, DailyCounts, Stint
 from agents.models.process import Process
 from agents.models.profile import ModelProfile
+from agents.models.routing import Router, RoutingDecision, RoutingRule
 from agents.models.run import CommentSummary, Run, Step
 from agents.models.spend import Charge, DailySpend
 from agents.models.workspace import Workspace
@@ -15,6 +16,9 @@ __all__ = [
     "DailySpend",
     "ModelProfile",
     "Process",
+    "Router",
+    "RoutingDecision",
+    "RoutingRule",
     "Run",
     "Step",
     "Stint",

@@ -6,6 +6,7 @@ from company.models.budget import Budget
 from company.models.company import Company, Revision
 from company.models.keys import ApiKey, Secret
 from company.models.member import Member, User
+from company.models.replay import Replay
 from company.models.role import InstructionVersion, Role
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Invitation",
     "Member",
     "PasswordGuess",
+    "Replay",
     "Revision",
     "Role",
     "Row",

@@ -9,11 +9,25 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = env.int("PULSEBOARD_THREADS", 256)
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-CELERY_IMPORTS = ["company.jobs", "agents.jobs"]
+CELERY_IMPORTS = [
+    "company.jobs",
+    "agents.jobs",
+    "agents.insights.jobs",
+    "agents.routing.jobs",
+]
+
+_SECONDS_BETWEEN = {
+    "agents.tick": 2,
+    "company.send_alerts": 15,
+    "agents.sweep_routing": 15,
+    "agents.count_work": 60,
+    "agents.empty_old_steps": 600,
+}
 CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+# They expire, so that a worker which was away does not come back to a pile of them.
 CELERY_BEAT_SCHEDULE = {
-    "tick": {"task": "agents.tick", "schedule": 2, "options": {"expire_seconds": 10}},
-    "send alerts": {"task": "company.send_alerts", "schedule": 15, "options": {"expire_seconds": 15}},
+    job: {"task": job, "schedule": seconds, "options": {"expire_seconds": max(seconds, 10)}}
+    for job, seconds in _SECONDS_BETWEEN.items()
 }
 
 # A worker renews its leases four times in this span; a dead worker's runs resume soon after it.

@@ -28,6 +28,8 @@ def save_document(
     )
     latest = issue.documents.filter(title=title, is_latest=True).first()
     if latest and latest.content == content:
+        if actor.run_id:
+            store(latest, unopened_links=list(unopened_links))
         return latest
     if latest:
         store(latest, is_latest=False)

@@ -3,7 +3,7 @@ from company.actions.companies import register_company
 from company.actor import Actor, action
 from company.db import atomically, store
 from company.models import User
-from company.queries import colleagues
+from company.queries import ceo_of
 from tasks.actions.creating import clean_description, clean_title, create_issue
 from tasks.models import Goal, Priority
 
@@ -29,7 +29,6 @@ def set_goal(actor: Actor, *, title: str, description: str = "") -> Goal:
         set_by=actor.member,
     )
     record(actor, "goal.set", f"set the goal “{goal}”")
-    ceo = colleagues(actor.company_id).filter(role__slug="ceo").order_by("created_at").first()
     create_issue(
         actor,
         title=goal.title,
@@ -37,7 +36,7 @@ def set_goal(actor: Actor, *, title: str, description: str = "") -> Goal:
         priority=Priority.HIGH,
         goal=goal,
         plans_goal=True,
-        assignee=ceo or actor.member,
+        assignee=ceo_of(actor.company_id) or actor.member,
         reviewer=actor.member,
     )
     return goal

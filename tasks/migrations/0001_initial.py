@@ -328,6 +328,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='issue',
+            index=models.Index(condition=models.Q(('assignee', None), ('assignee_role', None), ('status', 'todo'), models.Q(('source', ''), _negated=True)), fields=['company'], name='unassigned_from_intake'),
+        ),
+        migrations.AddIndex(
+            model_name='issue',
             index=models.Index(condition=models.Q(('holder__isnull', False)), fields=['holder'], name='by_holder'),
         ),
         migrations.AddIndex(

@@ -152,6 +152,11 @@ class Issue(Row):
             models.Index(fields=["project", "number"], condition=Q(project__isnull=False), name="by_project"),
             models.Index(fields=["parent", "number"], condition=Q(parent__isnull=False), name="by_parent"),
             models.Index(fields=["origin_id"], condition=Q(origin_id__isnull=False), name="by_origin"),
+            models.Index(
+                fields=["company"],
+                condition=Q(status="todo", assignee=None, assignee_role=None) & ~Q(source=""),
+                name="unassigned_from_intake",
+            ),
             models.Index(fields=["holder"], condition=Q(holder__isnull=False), name="by_holder"),
             models.Index(fields=["waits_on"], condition=Q(waits_on__isnull=False), name="by_needed_member"),
             models.Index(
