@@ -3,10 +3,12 @@
 from typing import Annotated, Any
 from uuid import UUID
 
+from django.db.models import Case, When
 from pydantic import BeforeValidator, Field
 
 from agents.actions import runs
 from agents.api.agents import calling_agent
+from agents.workspace.completion import verify_work
 from company.actor import Actor
 from company.api.callers import Caller
 from company.api.routing import get, patch, post
@@ -16,6 +18,7 @@ from tasks.actions import editing
 from tasks.api.issue_shapes import IssueFields, IssueReply, IssueSummary, describe, summaries
 from tasks.models import WORKABLE, Issue, Status
 from tasks.queries import PICKING_ORDER, claimable_by, get_issue, issues_of
+from tasks.search.queries import matching
 
 
 class IssueFilter(Query):
@@ -43,25 +46,29 @@ def list_issues(actor: Actor, query: IssueFilter) -> Mapped:
         "project": query.project_id,
         "goal": query.goal_id,
         "labels__handle": query.label and fold(query.label),
-        "title__icontains": query.q,
     }
     issues = issues_of(actor).filter(**{name: value for name, value in filters.items() if value})
+    if query.q:
+        issues = matching(issues, actor.company_id, query.q)
     return summaries(issues.order_by("-number"))
 
 
 @get("agents/me/inbox-lite", list[IssueSummary])
 def list_own_issues(caller: Caller) -> Mapped:
-    """The open issues of the calling agent and its role, in the order in which to pick them."""
+    """The open issues of the calling agent and its role, in picking order. Blocked ones come last."""
     actor = calling_agent(caller)
-    mine = issues_of(actor).filter(claimable_by(actor.member), status__in=WORKABLE)
-    return summaries(mine.order_by(*PICKING_ORDER))
+    mine = issues_of(actor).filter(claimable_by(actor.member), status__in=[*WORKABLE, Status.BLOCKED])
+    is_ready = When(status__in=WORKABLE, open_blockers=0, then=0)
+    return summaries(mine.order_by(Case(is_ready, default=1), *PICKING_ORDER))
 
 
 @patch("issues/{issue}", IssueReply)
 def update_issue(actor: Actor, issue: Issue, body: IssueChanges) -> dict[str, Any]:
-    """Apply all of the changes or none."""
+    """Apply all of the changes or none. An agent's done or in_review first runs the project's check."""
     comment = clean_text("comment", body.comment or "")
     changes = body.arguments(actor, issue)
+    if actor.is_agent and body.status in (Status.DONE, Status.IN_REVIEW):
+        verify_work(actor, issue)
     editing.update_issue(actor, issue=issue, comment=comment if comment.strip() else "", **changes)
     return describe(actor, issue)
 
