@@ -37,7 +37,7 @@ const Forms = (() => {
 
   function finish(form) {
     Live.release(form);
-    if (!form.hasAttribute("data-autosubmit")) form.reset();
+    if (!form.hasAttribute("data-autosubmit") || form.querySelector("[type=file]")) form.reset();
     form.closest("dialog")?.close();
     form.closest("details.menu, details[data-closes]")?.removeAttribute("open");
     form.dispatchEvent(new Event("forms:saved", { bubbles: true }));
@@ -81,7 +81,10 @@ const Forms = (() => {
   });
 
   document.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
+    const { form } = event.target;
+    // With two ways to answer, such as accepting and sending back, a shortcut could pick the wrong one.
+    const hasOneAnswer = form?.querySelectorAll("button:not([type=button], [type=reset])").length === 1;
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && hasOneAnswer) form.requestSubmit();
     if (event.key === "Escape") document.querySelector("details.menu[open]")?.removeAttribute("open");
   });
 

@@ -1,14 +1,17 @@
 """How issues and their text are shown, on any page."""
 
 from collections.abc import Collection
+from functools import cache
 
 from django.template import Library
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from company.actor import Actor
 from company.templatetags.components import icon
 from tasks.markdown import render
-from tasks.models import Issue, Status
+from tasks.models import Issue, Priority, Status
+from tasks.next_move import NextMove
+from tasks.pages.fields import Options, option_value
 from tasks.queries import open_items
 
 register = Library()
@@ -42,3 +45,41 @@ def issue_link(issue: Issue) -> str:
 def unread_count(actor: Actor) -> str:
     count = open_items(actor.member)[: _MOST_UNREAD + 1].count()
     return f"{_MOST_UNREAD}+" if count > _MOST_UNREAD else str(count or "")
+
+
+@register.simple_tag
+@cache
+def issue_priority(priority: int) -> str:
+    name = Priority(priority).name.lower()
+    words = f"{name.capitalize()} priority"
+    return format_html('<span role="img" aria-label="{0}" title="{0}">{1}</span>', words, icon(name))
+
+
+@register.simple_tag
+def move_in_words(move: NextMove | None) -> str:
+    if move is None:
+        return ""
+    if move.kind == "run":
+        return format_html('<span class="move live"><span class="dot"></span> {}</span>', move.words)
+    return format_html(
+        '<span class="move {}">{}</span>', "warn" if move.kind == "person" else "muted", move.words
+    )
+
+
+@register.simple_tag
+def sub_issue_progress(issue: Issue) -> str:
+    if not issue.sub_issues:
+        return ""
+    ended = issue.sub_issues - issue.open_sub_issues
+    badge = '<span class="badge" title="{0} of {1} sub-issues have ended">{2}{0}/{1}</span>'
+    return format_html(badge, ended, issue.sub_issues, icon("branch"))
+
+
+@register.simple_tag
+def options(offered: Options, chosen: object = "") -> str:
+    """The options of a menu. The chosen one is among them even if it is no longer on offer."""
+    value = option_value(chosen)
+    if value and all(value != each for each, _ in offered):
+        offered = [(value, str(chosen)), *offered]
+    rows = ((each, " selected" if each == value else "", label) for each, label in offered)
+    return format_html_join("", '<option value="{}"{}>{}</option>', rows)

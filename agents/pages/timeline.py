@@ -1,0 +1,77 @@
+"""An issue's comments, changes and runs as one story, and the steps of the runs that are going on."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q
+
+from agents.guardrails.display import displayed, displayed_steps
+from agents.models import Run, Step
+from company.actor import Actor
+from company.models import Activity
+from company.text import shorten
+from tasks.models import Comment, Issue
+
+LIVE_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    row: Comment | Activity | Run
+
+
+def latest_entries(actor: Actor, issue: Issue, count: int) -> tuple[list[Entry], bool]:
+    """Oldest first, and whether there are earlier ones."""
+    changes = Activity.objects.filter(issue_id=issue.id).exclude(verb="comment.added")
+    runs = Run.objects.filter(issue=issue, finished_at__isnull=False).select_related("agent__member")
+    streams = {
+        "comment": issue.comments.select_related("author").order_by("-number"),
+        "change": changes.select_related("actor").order_by("-id"),
+        "run": runs.order_by("-created_at"),
+    }
+    entries = [Entry(kind, row) for kind, rows in streams.items() for row in list(rows[: count + 1])[::-1]]
+    entries.sort(key=lambda entry: getattr(entry.row, "finished_at", None) or entry.row.created_at)
+    shown = entries[-count:]
+    for entry in shown:
+        if isinstance(entry.row, Run):
+            entry.row.reason = displayed(actor, entry.row.reason)
+    return shown, len(entries) > count
+
+
+@dataclass(frozen=True)
+class StepLine:
+    step: Step
+    action: str
+    gist: str
+
+
+def open_runs(actor: Actor, issue: Issue) -> list[tuple[Run, list[StepLine]]]:
+    runs = list(
+        Run.objects.filter(issue=issue, finished_at=None)
+        .select_related("agent__member")
+        .order_by("created_at")
+    )
+    recent = Q(pk__in=[])
+    for run in runs:
+        run.reason = displayed(actor, run.reason)
+        recent |= Q(run=run, number__gt=run.step_count - LIVE_STEPS)
+    telling = Q(kind__in=(Step.Kind.TOOL, Step.Kind.NOTE)) | (Q(kind=Step.Kind.MODEL) & ~Q(text=""))
+    steps = list(Step.objects.filter(recent, telling).order_by("number"))
+    for step in steps:
+        step.data = {"arguments": step.data.get("arguments", {})}
+    lines = [_line(step) for step in displayed_steps(actor, steps)]
+    return [(run, [line for line in lines if line.step.run_id == run.id]) for run in runs]
+
+
+def _line(step: Step) -> StepLine:
+    if step.kind == Step.Kind.TOOL:
+        return StepLine(step, step.name.replace("_", " ").capitalize(), _gist(step.data["arguments"]))
+    return StepLine(step, "Said" if step.kind == Step.Kind.MODEL else "Note", shorten(step.text, 200))
+
+
+def _gist(arguments: Any) -> str:
+    """A tool's first argument says what it works on: the path, the command, the title."""
+    first = next(iter(arguments.values()), "") if isinstance(arguments, dict) else arguments
+    return shorten(first if isinstance(first, str) else json.dumps(first, ensure_ascii=False), 200)

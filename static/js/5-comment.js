@@ -1,0 +1,64 @@
+// The comment box: its draft, its preview and @ completion.
+if (document.getElementById("comment-box")) {
+  const form = document.getElementById("comment-box");
+  const field = form.elements.body;
+  const menu = document.getElementById("mention-options");
+  const tabs = document.getElementById("comment-tabs");
+  const list = optionList(field, menu);
+
+  const showPreview = (on) => {
+    field.hidden = on;
+    document.getElementById("comment-preview").hidden = !on;
+    for (const tab of tabs.children) tab.ariaPressed = String(tab.hasAttribute("data-preview") === on);
+  };
+
+  const keepDraft = () => {
+    // While there is a draft, whom it wakes comes from the preview and not from the page.
+    document.getElementById("audience").toggleAttribute("data-keep", field.value !== "");
+    if (field.value) localStorage.setItem(form.dataset.draft, field.value);
+    else localStorage.removeItem(form.dataset.draft);
+  };
+
+  const begunName = () => /(?<![A-Za-z0-9_])[@＠]([^@＠\n]{0,80})$/.exec(field.value.slice(0, field.selectionStart))?.[1];
+
+  const offer = (names) => {
+    const asOption = (name, place) =>
+      Object.assign(document.createElement("div"), { id: `mention-${place}`, className: "option", role: "option", textContent: name });
+    menu.replaceChildren(...names.slice(0, 8).map(asOption));
+    menu.hidden = !names.length;
+    list.selectFirst();
+  };
+
+  field.addEventListener("input", () => {
+    const begun = begunName()?.toLowerCase();
+    const names = [...document.getElementById("colleagues").options].map((option) => option.value);
+    offer(begun === undefined ? [] : names.filter((name) => name.toLowerCase().startsWith(begun)));
+    keepDraft();
+  });
+  field.addEventListener("keydown", ({ key }) => ["Escape", "ArrowLeft", "ArrowRight", "Home", "End"].includes(key) && offer([]));
+  for (const leaving of ["blur", "click"]) field.addEventListener(leaving, () => offer([]));
+
+  menu.addEventListener("mousedown", (event) => event.preventDefault());
+  menu.addEventListener("click", ({ target }) => {
+    if (target === menu) return;
+    field.setRangeText(`${target.textContent} `, field.selectionStart - begunName().length, field.selectionStart, "end");
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+    offer([]);
+  });
+
+  tabs.addEventListener("click", ({ target }) => {
+    showPreview(target.hasAttribute("data-preview"));
+    htmx.trigger(field, "preview");
+  });
+  field.addEventListener("invalid", () => showPreview(false));
+  form.addEventListener("forms:saved", () => {
+    keepDraft();
+    showPreview(false);
+    htmx.trigger(field, "preview");
+  });
+
+  field.value ||= localStorage.getItem(form.dataset.draft) ?? "";
+  keepDraft();
+  // htmx starts listening once the document has loaded.
+  if (field.value) addEventListener("load", () => htmx.trigger(field, "preview"));
+}

@@ -1,0 +1,47 @@
+"""The forms that create an issue and change it."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from company.actor import Actor
+from company.pages.frame import route
+from tasks.actions.creating import create_issue
+from tasks.actions.editing import update_issue
+from tasks.actions.endings import accept, request_changes
+from tasks.pages.fields import Choices, filled, issue_fields
+from tasks.queries import get_issue
+
+
+def show_form(request: HttpRequest, actor: Actor) -> HttpResponse:
+    given = issue_fields(actor, filled(request.GET, "status", "assignee", "project", "goal", "parent"))
+    in_dialog = "HX-Request" in request.headers
+    template = "tasks/parts/new_issue_form.html" if in_dialog else "tasks/new_issue.html"
+    return render(request, template, {"given": given, "choices": Choices(actor), "in_dialog": in_dialog})
+
+
+def create(request: HttpRequest, actor: Actor) -> HttpResponse | None:
+    given = filled(request.POST, "description", "status", "priority", "assignee", "project", "goal", "parent")
+    issue = create_issue(actor, title=request.POST.get("title", ""), **issue_fields(actor, given))
+    messages.success(request, f"Created {issue}.")
+    return None if "stay" in request.POST else redirect(issue)
+
+
+def edit(request: HttpRequest, actor: Actor, name: str) -> None:
+    update_issue(actor, issue=get_issue(actor, name), **issue_fields(actor, request.POST))
+
+
+def accept_work(request: HttpRequest, actor: Actor, name: str) -> None:
+    accept(actor, issue=get_issue(actor, name), note=request.POST.get("note", "").strip())
+
+
+def ask_for_changes(request: HttpRequest, actor: Actor, name: str) -> None:
+    request_changes(actor, issue=get_issue(actor, name), note=request.POST.get("note", ""))
+
+
+urlpatterns = [
+    route("new-issue", get=show_form, post=create),
+    route("issues/<name>/edit", post=edit),
+    route("issues/<name>/accept", post=accept_work),
+    route("issues/<name>/request-changes", post=ask_for_changes),
+]

@@ -1,0 +1,62 @@
+"""Projects and their settings."""
+
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from company.actor import Actor
+from company.pages.frame import address_of, route
+from company.queries import budgets_of, find
+from tasks.actions.projects import create_project, update_project
+from tasks.models import Project
+from tasks.pages.fields import Choices, filled, issue_fields
+from tasks.pages.progress import progress_by
+
+_TEXTS = ("name", "description", "cwd", "repo_url", "setup_command", "check_command")
+_SWITCHES = ("allows_network", "is_trusted")
+
+
+def show_projects(request: HttpRequest, actor: Actor) -> HttpResponse:
+    projects = list(Project.objects.filter(company=actor.company_id).select_related("goal").order_by("name"))
+    progress = progress_by(actor, "project")
+    budgets = {budget.id: budget for budget in budgets_of(project.id for project in projects)}
+    rows = [(project, progress[project.id], budgets.get(project.id)) for project in projects]
+    return render(request, "tasks/projects.html", {"rows": rows, "choices": Choices(actor)})
+
+
+def show_project(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    project = find(actor, Project.objects.select_related("goal"), id)
+    context = {
+        "project": project,
+        "progress": progress_by(actor, "project")[project.id],
+        "budget": budgets_of([project.id])[0],
+        "choices": Choices(actor),
+    }
+    return render(request, "tasks/project.html", context)
+
+
+def create(request: HttpRequest, actor: Actor) -> HttpResponse:
+    project = create_project(actor, **_fields(actor, request.POST))
+    return redirect(address_of(actor, f"projects/{project.id}"))
+
+
+def edit(request: HttpRequest, actor: Actor, id: UUID) -> None:
+    update_project(actor, project=find(actor, Project, id), **_fields(actor, request.POST))
+    messages.success(request, "Saved.")
+
+
+def _fields(actor: Actor, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Only what the form had: it leaves out the settings that this person may not change."""
+    texts = {name: given[name].replace("\r\n", "\n").strip() for name in _TEXTS if name in given}
+    switches = {name: given[name] == "on" for name in _SWITCHES if name in given}
+    return texts | switches | issue_fields(actor, filled(given, "goal"))
+
+
+urlpatterns = [
+    route("projects", get=show_projects, post=create),
+    route("projects/<uuid:id>", get=show_project, post=edit),
+]
