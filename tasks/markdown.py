@@ -13,8 +13,8 @@ from markdown_it.token import Token
 
 from company.text import fold
 
-# Images stay links: showing one would tell its host who is reading.
-_parser = MarkdownIt("js-default", {"breaks": True}).disable("image")
+_parser = MarkdownIt("js-default", {"breaks": True})
+_ATTACHMENT = re.compile(r"/[A-Z]+/attachments/[0-9a-f-]{36}")
 # A web address is matched whole, so that an @ inside it is passed over.
 _AT_SIGN = re.compile(r"https?://\S+|(?P<at>[@＠])")
 _DOMAIN_GOES_ON = re.compile(r"[\w-]*\.[a-zA-Z]")
@@ -41,7 +41,16 @@ def _render_text(renderer: Any, tokens: Sequence[Token], index: int, options: An
     return "".join(html) + escape(text[done:])
 
 
+def _render_image(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    """Only an attachment is shown. Any other image stays a link, or its host would learn who is reading."""
+    address, words = escape(str(tokens[index].attrs["src"])), escape(tokens[index].content)
+    if _ATTACHMENT.fullmatch(address):
+        return f'<img src="{address}" alt="{words}">'
+    return f'<a href="{address}">{words or address}</a>'
+
+
 _parser.add_render_rule("text", _render_text)
+_parser.add_render_rule("image", _render_image)
 
 
 def _composed(token: Token) -> str:

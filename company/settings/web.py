@@ -21,6 +21,8 @@ PAGE_MIDDLEWARE = [
 ]
 # These checks look for the middleware above in MIDDLEWARE alone.
 SILENCED_SYSTEM_CHECKS = ["admin.E408", "admin.E409", "admin.E410", "security.W002", "security.W003"]
+# HSTS for subdomains, and preloading, would bind other sites of the same domain.
+SILENCED_SYSTEM_CHECKS += ["security.W005", "security.W021"]
 CSRF_FAILURE_VIEW = "company.pages.frame.stale_form"
 
 TEMPLATES = [

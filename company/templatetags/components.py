@@ -1,6 +1,6 @@
 """The small parts that pages are made of."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -65,21 +65,25 @@ def meter(value: int, most: int, label: str, tone: str = "") -> str:
 
 
 @register.inclusion_tag("company/parts/bar_chart.html")
-def bar_chart(bars: Iterable[tuple[Any, float]], label: str, unit: str = "") -> dict[str, Any]:
-    """Draws (name, value) pairs. `unit` is "money", or a word to put after each value."""
-    pairs = list(bars)
-    say: Callable[[Any], str] = in_words if unit == "money" else lambda value: f"{value:,.12g} {unit}".strip()
-    peak = max((value for _, value in pairs), default=0)
-    heights = [max(100 * value / peak, 1) if peak else 1 for _, value in pairs]
-    return {
-        "label": label,
-        "peak": say(peak),
-        "width": 10 * max(len(pairs), 1),
-        "bars": [
-            {"name": name, "words": say(value), "is_empty": not value, "x": 10 * place + 1, "height": height}
-            for place, ((name, value), height) in enumerate(zip(pairs, heights, strict=True))
-        ],
-    }
+def bar_chart(bars: Iterable[Sequence[Any]], label: str, unit: str = "") -> dict[str, Any]:
+    """Each bar is (name, value) or (name, value, words). `unit` is "money", or a word to follow each value."""
+    drawn = [
+        {
+            "name": name,
+            "value": value,
+            "words": words[0] if words else _with_unit(value, unit),
+            "x": 10 * place + 1,
+        }
+        for place, (name, value, *words) in enumerate(bars)
+    ]
+    peak = max(drawn, key=lambda bar: bar["value"], default={"value": 0})
+    for bar in drawn:
+        bar["height"] = max(100 * bar["value"] / (peak["value"] or 1), 1)
+    return {"label": label, "bars": drawn, "peak": peak, "width": 10 * max(len(drawn), 1)}
+
+
+def _with_unit(value: Any, unit: str) -> str:
+    return in_words(value) if unit == "money" else f"{value:,.12g} {unit}".strip()
 
 
 @register.simple_tag(takes_context=True)

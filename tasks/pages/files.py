@@ -16,6 +16,9 @@ from tasks.actions.documents import attach
 from tasks.models import Attachment, Document
 from tasks.queries import get_issue
 
+# Markdown can show these in an <img>, where no script runs.
+_PICTURES = {"svg": "image/svg+xml", "png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg"}
+
 
 def show_document(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     document = find(actor, Document.objects.select_related("issue", "author"), id)
@@ -47,10 +50,9 @@ def download_attachment(request: HttpRequest, actor: Actor, id: UUID) -> FileRes
 
 def _download(file: IO[bytes], name: str) -> FileResponse:
     """Whatever the file holds, a browser saves it and never runs it."""
-    headers = {"Content-Security-Policy": "sandbox; default-src 'none'"}
-    return FileResponse(
-        file, as_attachment=True, filename=name, content_type="application/octet-stream", headers=headers
-    )
+    kind = _PICTURES.get(name.rpartition(".")[2].lower(), "application/octet-stream")
+    headers = {"Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'"}
+    return FileResponse(file, as_attachment=True, filename=name, content_type=kind, headers=headers)
 
 
 urlpatterns = [
