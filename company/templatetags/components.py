@@ -66,7 +66,7 @@ def meter(value: int, most: int, label: str, tone: str = "") -> str:
 
 @register.inclusion_tag("company/parts/bar_chart.html")
 def bar_chart(bars: Iterable[Sequence[Any]], label: str, unit: str = "") -> dict[str, Any]:
-    """Each bar is (name, value) or (name, value, words). `unit` is "money", or a word to follow each value."""
+    """Each bar is (name, value) or (name, value, words). `unit` is "money", or a word such as "runs"."""
     drawn = [
         {
             "name": name,
