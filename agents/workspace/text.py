@@ -9,11 +9,13 @@ from company.errors import Malformed
 PDF_SECONDS = 120
 
 
-def decode(data: bytes) -> tuple[str, str] | None:
+def decode(data: bytes, declared: str | None = None, *, is_markup: bool = False) -> tuple[str, str] | None:
     """The text, with plain line ends, and the name of its encoding. None if it is not text."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, preemptive_behaviour=False).best()
+    match = from_bytes(
+        data, cp_isolation=[declared] if declared else None, preemptive_behaviour=is_markup
+    ).best()
     if match is None:
         return None
     return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), match.encoding

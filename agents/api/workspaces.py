@@ -1,0 +1,63 @@
+from datetime import datetime
+from typing import Any
+
+from django.http import FileResponse
+from pydantic import Field
+
+from agents.workspace.delivery import bundle_of, pull_command, require_workspace
+from company.actor import Actor
+from company.api.routing import get
+from company.api.shapes import Reply
+from tasks.models import Issue
+
+
+class ChangedFile(Reply):
+    path: str
+    added: int
+    removed: int
+
+
+class CheckReply(Reply):
+    command: str
+    passed: bool
+    output: str
+    commit: str = Field(description="The issue's commit at the time. Empty if it had none.")
+    checked_at: datetime
+
+
+class WorkspaceReply(Reply):
+    branch: str | None = Field(description="Null for a plain folder.")
+    commit: str | None = Field(description="What the diff shows, and what acceptance merges.")
+    merge_commit: str | None
+    files: list[ChangedFile]
+    diff: str
+    check: CheckReply | None
+    pull_command: str | None
+
+
+@get("issues/{issue}/workspace", WorkspaceReply)
+def get_workspace(actor: Actor, issue: Issue) -> dict[str, Any]:
+    """The issue's committed changes, the latest check, and how to pull the branch."""
+    workspace = require_workspace(issue)
+    check = {
+        "command": workspace.check_command,
+        "passed": workspace.check_passed,
+        "output": workspace.check_output,
+        "commit": workspace.checked_head,
+        "checked_at": workspace.checked_at,
+    }
+    return {
+        "branch": workspace.branch if workspace.project_id else None,
+        "commit": workspace.head or None,
+        "merge_commit": workspace.merged_as or None,
+        "files": workspace.files,
+        "diff": workspace.diff,
+        "check": check if workspace.checked_at else None,
+        "pull_command": pull_command(actor, workspace) or None,
+    }
+
+
+@get("issues/{issue}/workspace/bundle", bytes)
+def download_bundle(issue: Issue) -> FileResponse:
+    """The issue's branch as a git bundle; once it is merged, the project's integration branch."""
+    return bundle_of(require_workspace(issue))

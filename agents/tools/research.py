@@ -1,0 +1,48 @@
+"""Tools for finding evidence and showing it."""
+
+import re
+
+from django.core.files.base import ContentFile
+from pydantic import FiniteFloat
+
+from agents.tools.base import Context, Effect, tool, while_working
+from agents.tools.reading import page_of
+from agents.workspace import charts
+from agents.workspace.attachments import attachments_of, text_of
+from agents.workspace.web import fetch_text
+from company.errors import NotFound
+from company.text import clean_line, fold
+from tasks.actions.documents import attach
+
+
+@tool(Effect.READ, when=lambda context: bool(attachments_of(context.issue)), doing="reading an attachment")
+def read_attachment(context: Context, name: str = "", offset: int = 0) -> str:
+    """Read a text, CSV or PDF attachment. Commands find them in ../attachments/."""
+    known = attachments_of(context.issue)
+    matches = [each for each in known if each == name] or [x for x in known if fold(name) in ("", fold(x))]
+    if len(matches) != 1:
+        raise NotFound(f"Name one of the attachments: {', '.join(list(known)[:50]) or 'there are none'}.")
+    text, read_as = text_of(known[matches[0]])
+    return context.from_outside(f"the attachment {matches[0]}, read as {read_as}", page_of(text, offset))
+
+
+# An outside effect, since a URL can carry data out. After planted instructions it therefore needs approval.
+@tool(Effect.OUTSIDE, repeatable=True, doing="reading a web page")
+def fetch_page(context: Context, url: str, offset: int = 0) -> str:
+    """Read a public web page as text."""
+    url = clean_line("url", url, limit=2000)
+    return context.from_outside(url, page_of(fetch_text(url, context.should_stop), offset))
+
+
+@tool(Effect.BOARD, when=while_working, doing="drawing a chart")
+def save_chart(
+    context: Context, title: str, kind: charts.Kind, labels: list[str], series: dict[str, list[FiniteFloat]]
+) -> str:
+    """Draw a chart and attach it. series maps a name to one number for each label."""
+    title = clean_line("title", title, limit=200)
+    words = " ".join(re.sub(r"[\\/:\[\]]", " ", title).split()) or "Chart"
+    version = context.issue.attachments.filter(name=f"{words}.svg").count() + 1
+    image = ContentFile(charts.draw(title, kind, labels, series), name=f"{words}.svg")
+    chart = attach(context.actor, issue=context.issue, file=image)
+    address = f"/{context.actor.company.issue_prefix}/attachments/{chart.id}"
+    return f"Saved version {version}. This line shows it in a document:\n![{words}]({address})"

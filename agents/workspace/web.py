@@ -1,0 +1,77 @@
+"""Fetching a public web page as text."""
+
+import time
+from email.message import Message
+from typing import TYPE_CHECKING, Any
+
+from agents.workspace.process import Poll
+from agents.workspace.text import decode, html_text, is_pdf, pdf_text
+from company.errors import AgainstRule, Forbidden, Malformed, TooLarge
+
+if TYPE_CHECKING:
+    from requests import Response
+
+PAGE_BYTES = 10 * 2**20
+SECONDS = 30
+#: For connecting, and for each read.
+PATIENCE = 10
+REDIRECTS = 5
+
+
+def fetch_text(url: str, should_stop: Poll) -> str:
+    """The guard connects to the very address that it has checked, at every redirect."""
+    from requests import RequestException
+    from requests_hardened import Config, HTTPSession
+    from requests_hardened.ip_filter import InvalidIPAddress
+    from urllib3.exceptions import HTTPError
+
+    if not url.lower().startswith(("http://", "https://")):
+        raise Malformed("url must start with http:// or https://.")
+    config = Config(
+        ip_filter_enable=True,
+        ip_filter_allow_loopback_ips=False,
+        never_redirect=False,
+        default_timeout=(PATIENCE, PATIENCE),
+        user_agent_override="Mozilla/5.0 (compatible; Pulseboard)",
+    )
+    try:
+        with HTTPSession(config) as session:
+            # The server's .netrc and proxies are not the agent's.
+            session.trust_env, session.max_redirects = False, REDIRECTS
+            with session.get(url, stream=True, hooks={"response": _drop_redirects_body}) as response:
+                if not response.ok:
+                    raise AgainstRule(f"The site answered with status {response.status_code}.")
+                return _text_of(_body_of(response, should_stop), response.headers.get("Content-Type", ""))
+    except InvalidIPAddress:
+        raise Forbidden("That address is on a private network, or redirects to one.") from None
+    except (RequestException, HTTPError, ValueError) as error:
+        raise AgainstRule(f"The page cannot be fetched: {str(error)[:300]}") from None
+
+
+def _drop_redirects_body(response: "Response", **_: Any) -> None:
+    """Requests would read it whole, however long it is."""
+    if response.is_redirect:
+        response.close()
+
+
+def _body_of(response: "Response", should_stop: Poll) -> bytes:
+    body, deadline = bytearray(), time.monotonic() + SECONDS
+    while chunk := response.raw.read1(2**17, decode_content=True):
+        body += chunk
+        if len(body) > PAGE_BYTES:
+            raise TooLarge(f"The page is over {PAGE_BYTES // 2**20} MB.")
+        if time.monotonic() > deadline or should_stop():
+            raise AgainstRule("The page was still loading when its time ran out.")
+    return bytes(body)
+
+
+def _text_of(body: bytes, content_type: str) -> str:
+    if is_pdf(body):
+        return pdf_text(body)
+    header = Message()
+    header["Content-Type"] = content_type
+    is_html = "html" in header.get_content_subtype()
+    decoded = decode(body, declared=header.get_content_charset(), is_markup=is_html)
+    if decoded is None:
+        raise Malformed(f"The page is {header.get_content_type()}, which is neither text nor a PDF.")
+    return html_text(decoded[0]) if is_html else decoded[0]
