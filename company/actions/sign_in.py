@@ -3,15 +3,20 @@
 import secrets
 from datetime import timedelta
 
+from django.contrib.auth import authenticate
 from django.utils import timezone
 
 from company.db import atomically
-from company.errors import Unauthenticated
-from company.models import User
-from company.models.accounts import SignInLink
+from company.errors import TooFast, Unauthenticated
+from company.models import PasswordGuess, SignInLink, User
 from company.queries import digest_of
+from company.text import fold, storable
 
 LINK_LIFE = timedelta(hours=24)
+GUESS_SPAN = timedelta(minutes=15)
+# Wrong passwords within that span. The limit for an account is the higher one, so that one address
+# cannot lock its owner out.
+GUESSES_AT_ACCOUNT_FROM_ADDRESS, GUESSES_AT_ACCOUNT, GUESSES_FROM_ADDRESS = 5, 25, 50
 
 
 def sign_in_link(user: User, server: str) -> str:
@@ -31,3 +36,26 @@ def redeem_link(token: str) -> User:
         if link is None or not live.delete()[0]:
             raise Unauthenticated("That sign-in link has been used or has expired.")
     return link.user
+
+
+def check_password(username: str, password: str, address: str) -> User:
+    """The user whose password this is, unless there have been too many wrong ones."""
+    username, address = fold(storable(username))[:150], address[:64]
+    # Stored before the slow check, so that guesses sent together count against each other.
+    with atomically():
+        PasswordGuess.objects.filter(created_at__lte=timezone.now() - GUESS_SPAN).delete()
+        guess = PasswordGuess.objects.create(username=username, address=address)
+    at_account = PasswordGuess.objects.filter(username=username)
+    from_here = at_account.filter(address=address)
+    if (
+        from_here.count() > GUESSES_AT_ACCOUNT_FROM_ADDRESS
+        or at_account.count() > GUESSES_AT_ACCOUNT
+        or PasswordGuess.objects.filter(address=address).count() > GUESSES_FROM_ADDRESS
+    ):
+        guess.delete()
+        raise TooFast(f"Too many wrong passwords. Try again in {GUESS_SPAN.seconds // 60} minutes.")
+    user = authenticate(username=username, password=storable(password))
+    if user is None:
+        raise Unauthenticated("That username and password do not match.")
+    from_here.delete()
+    return user

@@ -1,0 +1,10 @@
+from django.template import Library
+
+from agents.health import health
+
+register = Library()
+
+
+@register.simple_tag
+def health_fault() -> str:
+    return health().fault

@@ -1,0 +1,21 @@
+"""The stop switch and draft mode of a whole company."""
+
+from django.http import HttpRequest
+
+from company.actions.companies import set_paused, update_company
+from company.actor import Actor
+from company.errors import Malformed
+from company.pages.frame import route
+
+
+def throw(request: HttpRequest, actor: Actor) -> None:
+    match request.POST.get("switch"):
+        case "pause" | "resume" as switch:
+            set_paused(actor, paused=switch == "pause")
+        case "draft" | "trust" as switch:
+            update_company(actor, draft_mode=switch == "draft")
+        case _:
+            raise Malformed("There is no such switch.")
+
+
+urlpatterns = [route("switches", post=throw)]

@@ -1,0 +1,63 @@
+"""Changing what a person may do in a company, and removing them from it."""
+
+from company.actions.activity import record
+from company.actions.invitations import clean_access
+from company.actor import Actor, action
+from company.db import store, writing
+from company.errors import AgainstRule, NotFound
+from company.models import Invitation, Member
+from company.queries import owners
+from tasks.actions.leaving import hand_over_all
+from tasks.models import Issue, Wait
+
+
+@action
+def set_access(actor: Actor, *, person: Member, access: str) -> None:
+    """A person who becomes a viewer can no longer work, so an owner gets what they had."""
+    _read_afresh(actor, person)
+    actor.require_owner("change people's access")
+    if clean_access(access) == person.access:
+        return
+    if access != Member.Access.OWNER:
+        heir = _step_down(actor, person)
+        if access == Member.Access.VIEWER:
+            hand_over_all(person, heir)
+        else:
+            Issue.objects.filter(waits_on=person, waits_for__in=[Wait.BUDGET, Wait.MODEL]).update(
+                waits_on=heir
+            )
+    record(actor, "person.access_changed", f"changed {person} from {person.access} to {access}")
+    store(person, access=access)
+
+
+def remove_person(actor: Actor, *, person: Member) -> Member:
+    """An owner removes anybody; anybody, even a viewer, may leave. Returns the owner who has their work."""
+    with writing(actor.company_id):
+        _read_afresh(actor, person)
+        if person != actor.member:
+            actor.require_owner("remove people")
+        heir = _step_down(actor, person)
+        store(person, is_active=False, access=Member.Access.VIEWER)
+        hand_over_all(person, heir)
+        summary = "left" if person == actor.member else f"removed {person}"
+        record(actor, "person.removed", f"{summary}; {heir} has their work")
+    return heir
+
+
+def _read_afresh(actor: Actor, person: Member) -> None:
+    # Two owners could otherwise remove each other at the same moment.
+    actor.member.refresh_from_db(fields=["access"])
+    person.refresh_from_db()
+    if not (person.is_person and person.is_active):
+        raise NotFound("There is no such person.", field="person")
+
+
+def _step_down(actor: Actor, person: Member) -> Member:
+    """Withdraw the person's invitations, and return the owner who takes over from them."""
+    others = list(owners(actor.company_id).exclude(pk=person.pk))
+    if not others:
+        raise AgainstRule(
+            f"{person} is the last owner of {actor.company}. Make somebody else an owner first."
+        )
+    Invitation.objects.filter(invited_by=person).delete()
+    return actor.member if actor.member in others else others[0]

@@ -1,0 +1,22 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest
+
+from company.actor import Actor
+from company.errors import Malformed
+from company.pages.frame import route
+from company.queries import find
+from tasks.actions.approvals import decide
+from tasks.models import Approval
+
+
+def answer(request: HttpRequest, actor: Actor, id: UUID) -> None:
+    approval, choice = find(actor, Approval, id), request.POST.get("answer")
+    if choice not in ("approve", "reject"):
+        raise Malformed("Choose Approve or Reject.")
+    decide(actor, approval=approval, approved=choice == "approve", note=request.POST.get("note", ""))
+    messages.success(request, f"{approval.get_status_display()}. {approval.requester} has been told.")
+
+
+urlpatterns = [route("approvals/<uuid:id>", post=answer)]

@@ -1,0 +1,56 @@
+"""The people of a company, and invitations to it."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from company.actions.invitations import invite, open_invitations, withdraw_invitation
+from company.actor import Actor
+from company.models import Invitation, Member
+from company.pages.frame import route
+from company.queries import colleagues, find
+from tasks.actions.people import remove_person, set_access
+
+
+def show(request: HttpRequest, actor: Actor, link: str = "") -> HttpResponse:
+    people = colleagues(actor.company_id).filter(kind=Member.Kind.PERSON).select_related("user")
+    invitations = open_invitations().filter(company=actor.company_id).select_related("invited_by")
+    context = {
+        "people": people.order_by("handle"),
+        "invitations": invitations if actor.is_owner else [],
+        "accesses": Member.Access.choices,
+        "link": link,
+    }
+    return render(request, "tasks/people.html", context)
+
+
+def send_invitation(request: HttpRequest, actor: Actor) -> HttpResponse:
+    _, link = invite(actor, access=request.POST.get("access", ""), name=request.POST.get("name", ""))
+    return show(request, actor, link)
+
+
+def withdraw(request: HttpRequest, actor: Actor, id: UUID) -> None:
+    withdraw_invitation(actor, invitation=find(actor, Invitation, id))
+
+
+def change_access(request: HttpRequest, actor: Actor, id: UUID) -> None:
+    person = find(actor, Member, id)
+    set_access(actor, person=person, access=request.POST.get("access", ""))
+    messages.success(request, f"{person} now has {person.access} access.")
+
+
+def remove(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse | None:
+    person = find(actor, Member, id)
+    heir = remove_person(actor, person=person)
+    messages.success(request, f"{person} has left {actor.company}. Their open work is with {heir}.")
+    return redirect("/") if person == actor.member else None
+
+
+urlpatterns = [
+    route("people", get=show, post=send_invitation),
+    route("people/<uuid:id>/access", post=change_access),
+    route("people/<uuid:id>/remove", post=remove),
+    route("invitations/<uuid:id>/withdraw", post=withdraw),
+]
