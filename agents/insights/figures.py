@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -12,7 +12,6 @@ from django.utils import timezone
 
 from agents.insights.counting import COUNTERS, count_some
 from agents.models import DailyCounts, DailySpend
-from company.errors import Malformed
 from company.models import Member
 from company.money import DOLLAR, in_words
 
@@ -48,6 +47,10 @@ class Column:
     divisor: str
     wording: Callable[[float], str]
     unit: int = 1
+
+    @property
+    def is_share(self) -> bool:
+        return self.wording is _percent
 
     def value(self, totals: Totals) -> float | None:
         divisor = getattr(totals, self.divisor)
@@ -135,17 +138,13 @@ class Period:
 
     days: int = 30
 
-    @classmethod
-    def named(cls, days: str | None) -> "Period":
-        if not days:
-            return cls()
-        if not (days.isdecimal() and len(days) < 9 and 1 <= int(days) <= LONGEST_PERIOD):
-            raise Malformed(f"days must be a whole number from 1 to {LONGEST_PERIOD}.", field="days")
-        return cls(int(days))
-
     @property
     def first_day(self) -> date:
         return timezone.now().date() - timedelta(days=self.days - 1)
+
+    @property
+    def start(self) -> datetime:
+        return datetime.combine(self.first_day, time(), UTC)
 
     @property
     def days_per_bar(self) -> int:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from agents.actions import hiring
-from agents.insights.figures import COLUMNS, Period, read_figures
+from agents.insights.figures import COLUMNS, LONGEST_PERIOD, Period, read_figures
 from agents.models import ModelProfile
 from agents.tools.base import Context, Effect, tool
 from company.actor import Actor
@@ -53,7 +53,7 @@ def move_budget(context: Context, from_agent: str, to_agent: str, usd: float) ->
 
 
 @tool(Effect.READ, doing="reading")
-def team_figures(context: Context, days: Annotated[int, Field(ge=1, le=365)] = 30) -> str:
+def team_figures(context: Context, days: Annotated[int, Field(ge=1, le=LONGEST_PERIOD)] = 30) -> str:
     """Each agent's results, cost and budget."""
     figures = read_figures(context.actor.company_id, Period(days))
     budgets = {budget.id: budget for budget in budgets_of(member.id for member in figures.by_agent)}

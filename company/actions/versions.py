@@ -1,5 +1,6 @@
 """Past instructions of a role or an agent: comparing them, and going back to one."""
 
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
 
@@ -14,9 +15,16 @@ from company.models import InstructionVersion
 Change = Literal["kept", "removed", "added"]
 
 
+@dataclass(frozen=True)
+class Line:
+    change: Change
+    text: str
+
+
 def versions_of(subject: Instructed) -> QuerySet[InstructionVersion]:
     """Newest first."""
-    return InstructionVersion.objects.filter(subject_id=subject.pk).order_by("-number")
+    versions = InstructionVersion.objects.filter(subject_id=subject.pk)
+    return versions.select_related("author").order_by("-number")
 
 
 def text_of(subject: Instructed, number: int) -> str:
@@ -28,13 +36,14 @@ def text_of(subject: Instructed, number: int) -> str:
     return versions_of(subject).get(number=number).text if number else ""
 
 
-def changes(old: str, new: str) -> list[tuple[Change, str]]:
-    """Every line of both texts, with what became of it."""
-    before, after = old.splitlines(), new.splitlines()
-    lines: list[tuple[Change, str]] = []
+def compare(subject: Instructed, number: int, against: int | None = None) -> list[Line]:
+    """Every line of a version and of another, by default the one before, with what became of it."""
+    after = text_of(subject, number).splitlines()
+    before = text_of(subject, max(number - 1, 0) if against is None else against).splitlines()
+    lines: list[Line] = []
     for tag, old_from, old_to, new_from, new_to in SequenceMatcher(None, before, after).get_opcodes():
-        lines += [("kept" if tag == "equal" else "removed", line) for line in before[old_from:old_to]]
-        lines += [("added", line) for line in after[new_from:new_to] if tag != "equal"]
+        lines += [Line("kept" if tag == "equal" else "removed", text) for text in before[old_from:old_to]]
+        lines += [Line("added", text) for text in after[new_from:new_to] if tag != "equal"]
     return lines
 
 
@@ -45,8 +54,5 @@ def roll_back(actor: Actor, *, subject: Instructed, number: int) -> None:
     subject.refresh_from_db()  # type: ignore[attr-defined]
     if (text := text_of(subject, number)) != subject.instructions:
         revise_instructions(actor, subject, text)
-        record(
-            actor,
-            "instructions.rolled_back",
-            f"rolled the instructions of {subject} back to version {number}",
-        )
+        summary = f"rolled the instructions of {subject} back to version {number}"
+        record(actor, "instructions.rolled_back", summary)

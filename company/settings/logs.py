@@ -15,5 +15,9 @@ LOGGING = {
     "formatters": {"masking": {"()": _FORMATTERS[_format]}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "masking"}},
     "root": {"handlers": ["console"], "level": env.str("PULSEBOARD_LOG_LEVEL", "WARNING").upper()},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        # Lower levels print addresses and headers, which can hold tokens.
+        **{name: {"level": "WARNING"} for name in ("httpx", "httpcore", "urllib3", "openai", "apprise")},
+    },
 }

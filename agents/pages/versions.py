@@ -1,0 +1,61 @@
+"""The history of an agent's or a role's instructions."""
+
+from functools import partial
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from pydantic import Field
+
+from agents.models import Agent
+from company.actions import versions
+from company.actor import Actor
+from company.api.parsing import parse_query
+from company.api.shapes import Query
+from company.models import Role
+from company.pages.frame import route
+from company.queries import find
+
+LISTED = 50
+Kind = type[Agent] | type[Role]
+
+
+class Choice(Query):
+    version: int | None = Field(None, ge=0)
+    against: int | None = Field(None, ge=0)
+
+
+def show(kind: Kind, request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    subject, choice = _load(kind, actor, id), parse_query(Choice, request)
+    number = subject.version if choice.version is None else choice.version
+    against = max(number - 1, 0) if choice.against is None else choice.against
+    lines = versions.compare(subject, number, against)
+    around = versions.versions_of(subject).filter(number__lte=number + LISTED // 2).defer("text")
+    context = {
+        "subject": subject,
+        "role": subject.member.role if isinstance(subject, Agent) else None,
+        "number": number,
+        "against": against,
+        "lines": lines,
+        "versions": around[:LISTED],
+    }
+    return render(request, "agents/instructions.html", context)
+
+
+def roll_back(kind: Kind, request: HttpRequest, actor: Actor, id: UUID, number: int) -> HttpResponse:
+    versions.roll_back(actor, subject=_load(kind, actor, id), number=number)
+    messages.success(request, f"New runs now get the text of version {number}.")
+    return redirect(request.path.rsplit("/", 2)[0])
+
+
+def _load(kind: Kind, actor: Actor, id: UUID) -> Agent | Role:
+    return find(actor, Agent, id) if kind is Agent else find(actor, Role, id)
+
+
+urlpatterns = [
+    route("agents/<uuid:id>/instructions", get=partial(show, Agent)),
+    route("roles/<uuid:id>/instructions", get=partial(show, Role)),
+    route("agents/<uuid:id>/instructions/<int:number>/rollback", post=partial(roll_back, Agent)),
+    route("roles/<uuid:id>/instructions/<int:number>/rollback", post=partial(roll_back, Role)),
+]
