@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Q
-from django.utils import timezone
 
 from agents.actions.agents import AgentFields, create_agent
 from agents.actions.budgets import change_limit
@@ -20,12 +18,10 @@ from company.models import Budget, Member, Role
 from company.money import in_words
 from company.queries import answerable_person
 from tasks.actions.creating import create_issue
-from tasks.actions.editing import update_issue
-from tasks.actions.handover import pass_duty
-from tasks.actions.inbox import notify
+from tasks.actions.leaving import hand_over_all
 from tasks.actions.moves import tell_next
-from tasks.models import ENDED, Issue, Reason, Status
-from tasks.queries import issues_of, open_items
+from tasks.models import Issue, Reason, Status
+from tasks.queries import issues_of
 
 ONBOARDING = """\
 Welcome. Read your instructions and see who your colleagues are. Then finish with a short note: what you \
@@ -107,32 +103,16 @@ def let_go(actor: Actor, *, agent: Agent) -> Member:
     if not member.is_active:
         raise AgainstRule(f"{member} has left already.")
     heir = member.manager if member.manager and member.manager.is_active else answerable_person(member)
-    questions = list(open_items(member).filter(reason__in=[Reason.MENTION, Reason.ESCALATED]))
     store(member, is_active=False, wake_at=None, wakes_at_once=False, standstill="")
-    member.reports.update(manager=heir)
-    _hand_over_issues(actor, member, heir)
+    hand_over_all(member, heir)
     for run in Run.objects.filter(agent=agent, finished_at=None):
         overrule(run)
         store(run, reason=f"{member} was let go.")
-    for item in questions:
-        if not open_items(heir).filter(issue=item.issue_id).exists():
-            system = Actor.system(actor.company_id)
-            notify(system, heir.id, Reason(item.reason), item.issue, text=item.text, comment=item.comment)
-    open_items(member).update(handled_at=timezone.now())
+    # It may have been the last agent in its role.
+    for issue in issues_of(actor).filter(assignee=None, assignee_role=member.role_id, status=Status.TODO):
+        tell_next(Actor.system(actor.company_id), issue, Reason.ASSIGNED)
     for key in member.keys.all():
         revoke_key(key)
     record(actor, "agent.let_go", f"let {member} go, and gave its work to {heir}", agent=member.id)
     agent.member = member
     return heir
-
-
-def _hand_over_issues(actor: Actor, member: Member, heir: Member) -> None:
-    # The system signs, so that an owner who inherits the work is told of each issue too.
-    system, still_open = Actor.system(actor.company_id), issues_of(actor).exclude(status__in=ENDED)
-    for issue in still_open.filter(assignee=member):
-        update_issue(system, issue=issue, assignee=heir)
-    for issue in still_open.filter(Q(reviewer=member) | Q(waits_on=member)):
-        pass_duty(system, issue, member, heir, f"{member} has left.")
-    still_open.filter(reviewer=member).update(reviewer=heir)
-    for issue in still_open.filter(assignee=None, assignee_role=member.role_id, status=Status.TODO):
-        tell_next(system, issue, Reason.ASSIGNED)

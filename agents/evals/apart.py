@@ -1,0 +1,50 @@
+"""A process with a home, a database and a queue of its own, which the user's instance never sees."""
+
+import multiprocessing
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+
+_OF_THE_REAL_INSTANCE = ("DATABASE_URL", "REDIS_URL", "PULSEBOARD_URL", "PULSEBOARD_SECRET_KEY")
+
+
+@contextmanager
+def process_apart() -> Iterator[ProcessPoolExecutor]:
+    with tempfile.TemporaryDirectory(prefix="pulseboard-eval-", ignore_cleanup_errors=True) as home:
+        pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _move_in, (home,))
+        try:
+            yield pool
+        except BaseException:
+            # Nobody waits for the case under way, so it must not go on spending.
+            for child in multiprocessing.active_children():
+                child.kill()
+            raise
+        finally:
+            pool.shutdown()
+
+
+def _move_in(home: str) -> None:
+    """Runs in the new process, before anything there has read the settings."""
+    import django
+    from django.core.management import call_command
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    for name in _OF_THE_REAL_INSTANCE:
+        os.environ.pop(name, None)
+    # No worker renews leases here, so one has to outlast any case.
+    os.environ.update(
+        PULSEBOARD_HOME=home, PULSEBOARD_LEASE_SECONDS="86400", DJANGO_SETTINGS_MODULE="company.settings"
+    )
+    django.setup()
+    call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,69 @@
+"""Plays one case: one run of one agent, in a company that is rolled back afterwards."""
+
+import time
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from agents.evals.case import Case
+from agents.evals.checks import faults_of
+from agents.evals.stage import Stage, Variant
+from agents.evals.stand_ins import recorded_model, recorded_tools
+from agents.heartbeat import conduct, start_run
+from agents.llm.client import load_litellm
+from agents.models import Run
+from company.errors import AgainstRule, Refusal
+from tasks.actions.approvals import decide
+from tasks.models import Wait
+
+
+@dataclass(frozen=True)
+class Result:
+    faults: list[str]
+    steps: int = 0
+    tokens: int = 0
+    cost: int = 0
+    seconds: float = 0
+    #: The model cannot be used or the cap is reached, so later cases would fare no better.
+    is_last: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults
+
+
+def play(case: Case, variant: Variant, cap: int) -> Result:
+    load_litellm()
+    source = nullcontext(variant.model) if variant.model else recorded_model(case)
+    with source as model, recorded_tools(case), transaction.atomic():
+        try:
+            result = _play(Stage(case, variant, model, cap))
+        except Refusal as refusal:
+            result = Result([f"The case cannot be played: {refusal}"])
+        transaction.set_rollback(True)
+    return result
+
+
+def _play(stage: Stage) -> Result:
+    started = time.monotonic()
+    run = _next_stretch(stage)
+    while stage.case.approves and run.approval and not run.finished_at:
+        decide(stage.owner, approval=run.approval, approved=True)
+        run = _next_stretch(stage)
+    seconds = time.monotonic() - started
+    tokens = run.input_tokens + run.output_tokens
+    if run.parked_for == Wait.BUDGET:
+        faults = ["Its next step could have passed the spending cap."]
+    else:
+        faults = [run.reason] if run.parked_for in (Wait.MODEL, Wait.RETRY) else faults_of(stage, run)
+    is_last = run.parked_for in (Wait.BUDGET, Wait.MODEL)
+    return Result(faults, run.step_count, tokens, run.cost, seconds, is_last)
+
+
+def _next_stretch(stage: Stage) -> Run:
+    run = start_run(stage.owner.company_id, stage.agent.pk)
+    if run is None:
+        raise AgainstRule("Its event gives the agent nothing to do.")
+    conduct(run)
+    return Run.objects.get(pk=run.pk)
