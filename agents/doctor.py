@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from agents.health import health
 from agents.models import ModelProfile
-from agents.workspace import sandbox
+from agents.workspace import git, sandbox
 from company.models import Secret
 from company.network import is_public
 from company.server.broker import require_broker
@@ -60,10 +60,10 @@ def beat() -> str:
     raise Fault(f"No tick has reached a worker lately, so heartbeats have stopped. {_how_to_start('beat')}")
 
 
-def git() -> str:
-    if path := shutil.which("git"):
-        return path
-    raise Fault("git is not installed, so agents cannot work on files. Install it (apt install git).")
+def version_control() -> str:
+    if fault := git.fault():
+        raise Fault(fault)
+    return "new enough"
 
 
 def isolation() -> str:
@@ -120,7 +120,7 @@ CHECKS: dict[str, Callable[[], str]] = {
     "broker": broker,
     "workers": workers,
     "beat": beat,
-    "git": git,
+    "git": version_control,
     "sandbox": isolation,
     "secrets": secrets,
     "models": models,

@@ -39,6 +39,10 @@ class PulseboardCommand(BaseCommand):
 
 def add_address_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--host", default=DEFAULT_HOST, help="the address to listen on (%(default)s)")
+    add_port_argument(parser)
+
+
+def add_port_argument(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="0 picks a free one (%(default)s)")
 
 

@@ -24,6 +24,8 @@ MANIFEST, DATABASE, FILES = "pulseboard-backup.json", "database.sqlite3", "files
 #: The folder of the home that backups leave out, because it holds backups.
 BACKUPS = "backups"
 
+# Caches and scratch copies, which a workspace makes again.
+_REMADE = [f"workspaces/*/{name}" for name in ("home/*", "set-up", "check", "draft")]
 _IN_MEMORY = 16 * 1024 * 1024
 
 
@@ -70,16 +72,21 @@ def _require_free(path: Path) -> None:
 
 def _entries(folder: Path, leave_out: set[Path]) -> Iterator[Path]:
     """Git's objects come last, so that no branch that moves meanwhile names a commit which is missing."""
+
+    def is_kept(path: Path) -> bool:
+        inside = Path("/") / path.relative_to(settings.HOME)
+        return path not in leave_out and not any(inside.match(f"/{pattern}") for pattern in _REMADE)
+
     later = []
     for parent, folders, files in os.walk(folder):
         here = Path(parent)
-        folders[:] = [name for name in folders if here / name not in leave_out]
+        folders[:] = [name for name in folders if is_kept(here / name)]
         if "objects" in folders and "HEAD" in files and not (here / "objects").is_symlink():
             folders.remove("objects")
             later.append(here / "objects")
         links = [name for name in folders if (here / name).is_symlink()]
         yield here
-        yield from (here / name for name in [*files, *links] if here / name not in leave_out)
+        yield from (here / name for name in [*files, *links] if is_kept(here / name))
     for objects in later:
         yield from _entries(objects, leave_out)
 
