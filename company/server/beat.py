@@ -21,7 +21,7 @@ def beating(longest_sleep: float = 1) -> Iterator[None]:
 
     def beat() -> None:
         # The schedule's first tick is seconds away, and work is waiting now.
-        nudge(settings.CELERY_BEAT_SCHEDULE["tick"]["task"])
+        nudge("agents.tick")
         while not stopped.is_set():
             try:
                 service.start()
