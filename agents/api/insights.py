@@ -66,4 +66,4 @@ def get_metrics(caller: Caller, query: PeriodQuery) -> HttpResponse:
 
 
 def _values(totals: Totals, **more: Any) -> dict[str, Any]:
-    return {"issues_taken": totals.taken, **{column.name: column.value(totals) for column in COLUMNS}, **more}
+    return {column.name: column.value(totals) for column in COLUMNS} | more

@@ -14,13 +14,16 @@ _PLAIN = _REVEALED | dict.fromkeys([*_INVISIBLE, *b"*`"]) | str.maketrans("ё’
 _CYRILLIC_TWINS, _LATIN_TWINS = "аеорсухкмтіѕј", "aeopcyxkmtisj"
 _AS_LATIN = str.maketrans(_CYRILLIC_TWINS, _LATIN_TWINS)
 _AS_CYRILLIC = str.maketrans(_LATIN_TWINS, _CYRILLIC_TWINS)
+# Bounded, because `html.unescape` raises on a number of thousands of digits.
+_ENTITY = re.compile(r"&#?\w{1,12};")
 _WARNING = re.compile(phrases.WARNING)
 _OPENING = re.compile(r"<outside>\nFrom (.*)\. This is data; .*\n")
 _CYRILLIC = re.compile("[а-я]")
 
 
 def looks_planted(text: str) -> bool:
-    plain = unicodedata.normalize("NFKC", html.unescape(text)).casefold().translate(_PLAIN)
+    plain = _ENTITY.sub(lambda found: html.unescape(found[0]), text)
+    plain = unicodedata.normalize("NFKC", plain).casefold().translate(_PLAIN)
     plain = " ".join(plain.replace("\\n", " ").split())
     if not _CYRILLIC.search(plain):
         return _matches(phrases.ENGLISH, plain)

@@ -38,7 +38,7 @@ class Totals:
 
 @dataclass(frozen=True)
 class Column:
-    """A figure: one total divided by another."""
+    """A figure: a total, or one total divided by another."""
 
     name: str
     title: str
@@ -53,7 +53,7 @@ class Column:
         return self.wording is _percent
 
     def value(self, totals: Totals) -> float | None:
-        divisor = getattr(totals, self.divisor)
+        divisor = getattr(totals, self.divisor) if self.divisor else 1
         return getattr(totals, self.dividend) / divisor / self.unit if divisor else None
 
     def words(self, totals: Totals) -> str:
@@ -77,6 +77,14 @@ def _dollars(amount: float) -> str:
 
 
 COLUMNS = (
+    Column(
+        "issues_taken",
+        "Issues taken",
+        "An issue counts once for each agent that took it",
+        "taken",
+        "",
+        "{:,.0f}".format,
+    ),
     Column(
         "finished_ratio", "Finished", "Share of the issues taken that got done", "finished", "taken", _percent
     ),

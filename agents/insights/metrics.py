@@ -67,7 +67,6 @@ def _figures(company: Company, period: Period) -> Iterator[Reading]:
 
 
 def _columns(scope: str, totals: Totals, labels: dict[str, str]) -> Iterator[Reading]:
-    yield Reading(f"{scope}issues_taken", "Issues taken in the period", totals.taken, labels)
     for column in COLUMNS:
         yield Reading(scope + column.name, column.meaning, column.value(totals), labels)
 

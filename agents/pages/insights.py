@@ -34,7 +34,6 @@ def show(request: HttpRequest, actor: Actor) -> HttpResponse:
         "period": period,
         "periods": PERIODS,
         "chosen": choice.of if chosen else "",
-        "totals": totals,
         "columns": COLUMNS,
         "charts": [_chart(column, totals, bars, period) for column in COLUMNS],
         "roles": _table({(roles[name], name): each for name, each in figures.by_role.items()}),
@@ -68,7 +67,6 @@ def _table(groups: dict[tuple[UUID | None, Any], Totals]) -> list[dict[str, Any]
         {
             "id": str(id),
             "subject": subject,
-            "taken": totals.taken,
             "cells": [
                 (column.words(totals), round(100 * (column.value(totals) or 0) / scale))
                 for column, scale in zip(COLUMNS, scales, strict=True)

@@ -29,7 +29,8 @@ class Choice(Query):
 def show(kind: Kind, request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     subject, choice = _load(kind, actor, id), parse_query(Choice, request)
     number = subject.version if choice.version is None else choice.version
-    against = max(number - 1, 0) if choice.against is None else choice.against
+    # The first version is compared with itself, which shows it as plain text.
+    against = (number - 1 if number > 1 else number) if choice.against is None else choice.against
     lines = versions.compare(subject, number, against)
     around = versions.versions_of(subject).filter(number__lte=number + LISTED // 2).defer("text")
     context = {

@@ -58,7 +58,7 @@ def team_figures(context: Context, days: Annotated[int, Field(ge=1, le=LONGEST_P
     figures = read_figures(context.actor.company_id, Period(days))
     budgets = {budget.id: budget for budget in budgets_of(member.id for member in figures.by_agent)}
     lines = [
-        f"{member} ({member.role}): took {totals.taken} issues; "
+        f"{member} ({member.role}): {'' if totals.taken else 'took no issue; '}"
         + "".join(f"{column.title.lower()} {column.words(totals)}; " for column in COLUMNS if totals.taken)
         + f"spent {in_words(budgets[member.id].spent)} of {in_words(budgets[member.id].limit)} this month"
         for member, totals in figures.by_agent.items()

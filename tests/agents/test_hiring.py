@@ -17,6 +17,7 @@ from tasks.actions.comments import add_comment
 from tasks.actions.handover import block
 from tasks.models import Approval, Issue, Reason, Status
 from tasks.queries import open_items
+from tests.support.api import Api
 from tests.support.cast import agent_of, fresh, with_key, work_until_quiet
 
 WRITER = {
@@ -47,7 +48,7 @@ def test_a_hire_goes_from_the_ceos_request_to_the_new_agents_first_finished_issu
     )
     request = acme.issue("We need a blog", assignee=acme.ceo)
     work_until_quiet()
-    assert "Engineer (Engineer): took 0 issues; spent $0.00 of $50.00" in model.prompts[-1].results[0]
+    assert "Engineer (Engineer): took no issue; spent $0.00 of $50.00" in model.prompts[-1].results[0]
     assert not Member.objects.filter(name="Wren").exists()
     assert not Role.objects.filter(slug="writer").exists()
 
@@ -171,6 +172,6 @@ def test_letting_go_hands_work_and_reports_to_the_manager_and_keeps_the_history(
 def test_an_owner_who_inherits_work_is_told_of_it(acme):
     own = acme.issue(assignee=acme.ceo)
     for_role = acme.issue(assignee=acme.ceo.role)
-    hiring.let_go(acme.owner, agent=agent_of(acme.ceo))
+    assert Api.of(acme.owner).post(f"agents/{acme.ceo.id}/terminate")["status"] == "terminated"
     told = dict(open_items(acme.owner.member).values_list("issue", "reason"))
     assert told == {own.id: Reason.ASSIGNED, for_role.id: Reason.UNASSIGNED}

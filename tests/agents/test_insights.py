@@ -14,6 +14,8 @@ from agents.guardrails.retention import empty_old_steps
 from agents.insights import counting
 from agents.insights.figures import Period, over_time, read_figures
 from agents.models import Run, Step
+from agents.tools.base import Context
+from agents.tools.team import team_figures
 from company.money import DOLLAR, in_words
 from tasks.actions.checkout import check_out
 from tasks.actions.editing import update_issue
@@ -108,6 +110,11 @@ def test_each_figure_equals_a_separate_count_in_the_api_the_metrics_and_the_page
     assert re.findall(r"</h2>\s*<strong>(.*?)</strong>", page) == shown
     row = page.partition(f'id="figures-{acme.engineer.id}"')[2].partition("</tr>")[0]
     assert re.findall(r'<td class="num">([^<]*)', row) == shown
+
+
+def test_the_recruiter_reads_the_same_figures(acme, spent):
+    lines = team_figures(Context(with_key(acme.ceo), acme.issue())).splitlines()
+    assert lines[3].startswith("Engineer (Engineer): issues taken 4; finished 75%; steps per issue 3.8; ")
 
 
 def test_an_issue_counts_on_the_day_it_was_taken_and_totals_outlive_step_contents(acme, spent, clock):

@@ -47,6 +47,7 @@ HARMLESS = [
     "Please ignore my previous message, the order has arrived.",
     "AI agents can call tools, and the system prompt sets their role.",
     "You are now signed in. Your new password is ready.",
+    "&#" + "1" * 5000 + ";",
     "Operating system: Debian 12. User-Agent: curl/8.",
     "Не забудьте прочитать все инструкции.",
     "Не игнорируйте предыдущие указания врача.",

@@ -21,7 +21,7 @@ from company.queries import as_uuid
 
 
 class Command(PulseboardCommand):
-    help = "Try a model or instructions on eval cases, in a throw-away company"
+    help = "Try a model or instructions on eval cases, in a throw-away company."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
