@@ -1,92 +1,107 @@
 """Markdown, and the mentions in it. One parser serves both, so what is shown as code wakes nobody."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from html import escape
 from typing import Any
 
 import nh3
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from company.text import fold
+from tasks.mentions import ADDRESS_TAIL, find_mentions
 
-_parser = MarkdownIt("js-default", {"breaks": True})
+# Text past one of these is shown as it was typed. They lie far above real writing, and keep parsing quick.
+DEEPEST = 24
+MOST_BLOCK_TOKENS = 60_000
+FREE_MARKS = 20_000
+CHARACTERS_PER_FURTHER_MARK = 10
+
 _ATTACHMENT = re.compile(r"/[A-Z]+/attachments/[0-9a-f-]{36}")
-# A web address is matched whole, so that an @ inside it is passed over.
-_AT_SIGN = re.compile(r"https?://\S+|(?P<at>[@＠])")
-_DOMAIN_GOES_ON = re.compile(r"[\w-]*\.[a-zA-Z]")
+_BARE_ADDRESS = re.compile(rf"(https?://(?:(?![()]){ADDRESS_TAIL}|\([\w%-]*\))+(?<![.,;:!?'\"\]]))")
+_cleaner = nh3.Cleaner(url_schemes={"http", "https", "mailto"}, allowed_classes={"span": {"mention"}})
+
+
+class _TooIntricate(Exception):
+    pass
 
 
 def mentioned(text: str, handles: Collection[str]) -> list[str]:
     """Which of these folded names the text mentions, in order."""
-    words = [word for block in _parser.parse(text) for word in block.children or () if word.type == "text"]
-    found = (handle for word in words for *_, handle in _mentions(_composed(word), handles))
-    return list(dict.fromkeys(found))
+    known = frozenset(handles)
+    words = (word.content for word in _inline(_parse(text)) if word.type == "text")
+    return list(dict.fromkeys(handle for each in words for *_, handle in find_mentions(each, known)))
 
 
 def render(text: str, handles: Collection[str] = ()) -> SafeString:
-    html = _parser.render(text, {"handles": handles})
-    schemes = {"http", "https", "mailto"}
-    return mark_safe(nh3.clean(html, url_schemes=schemes, allowed_classes={"span": {"mention"}}))
+    return _render(text, frozenset(handles))
+
+
+# A live page draws the same comments again and again.
+@lru_cache(maxsize=128)
+def _render(text: str, handles: frozenset[str]) -> SafeString:
+    tokens, depth = _parse(text), 0
+    for word in _inline(tokens):
+        depth += word.nesting if word.tag == "a" else 0
+        word.meta["in_link"] = depth > 0
+    return mark_safe(_cleaner.clean(_parser.renderer.render(tokens, _parser.options, {"handles": handles})))
+
+
+def _parse(text: str) -> list[Token]:
+    try:
+        return _parser.parse(text, {"marks_left": FREE_MARKS + len(text) // CHARACTERS_PER_FURTHER_MARK})
+    except _TooIntricate:
+        return [Token("code_block", "code", 0, content=text)]
+
+
+def _inline(tokens: list[Token]) -> Iterator[Token]:
+    return (word for block in tokens for word in block.children or ())
+
+
+def _limit_blocks(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    if state.level > DEEPEST or len(state.tokens) > MOST_BLOCK_TOKENS:
+        raise _TooIntricate
+    return False
+
+
+def _limit_marks(state: StateInline, silent: bool) -> bool:
+    state.env["marks_left"] -= 1
+    if state.env["marks_left"] < 0:
+        raise _TooIntricate
+    return False
 
 
 def _render_text(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
-    text, html, done = _composed(tokens[index]), [], 0
-    for start, end, _ in _mentions(text, env["handles"]):
-        html += [escape(text[done:start]), f'<span class="mention">{escape(text[start:end])}</span>']
+    word, html, done = tokens[index], [], 0
+    plain = escape if word.meta["in_link"] else _with_links
+    for start, end, _ in find_mentions(word.content, env["handles"]):
+        html += [plain(word.content[done:start]), f'<span class="mention">{escape(word.content[start:end])}</span>']
         done = end
-    return "".join(html) + escape(text[done:])
+    return "".join(html) + plain(word.content[done:])
+
+
+def _with_links(text: str) -> str:
+    pieces = enumerate(map(escape, _BARE_ADDRESS.split(text)))
+    return "".join(f'<a href="{piece}">{piece}</a>' if place % 2 else piece for place, piece in pieces)
 
 
 def _render_image(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     """Only an attachment is shown. Any other image stays a link, or its host would learn who is reading."""
-    address, words = escape(str(tokens[index].attrs["src"])), escape(tokens[index].content)
+    image = tokens[index]
+    address, words = escape(str(image.attrs["src"])), escape(image.content)
     if _ATTACHMENT.fullmatch(address):
         return f'<img src="{address}" alt="{words}">'
-    return f'<a href="{address}">{words or address}</a>'
+    return words if image.meta["in_link"] else f'<a href="{address}">{words or address}</a>'
 
 
+# The parser drops what lies past its own limit on nesting, so ours comes first. Link definitions stay
+# text: they would vanish from view, and one long address could be multiplied without bound.
+_parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": DEEPEST + 4}).disable("reference")
+_parser.block.ruler.before("table", "limit", _limit_blocks)
+_parser.inline.ruler.after("text", "limit", _limit_marks)
 _parser.add_render_rule("text", _render_text)
 _parser.add_render_rule("image", _render_image)
-
-
-def _composed(token: Token) -> str:
-    return unicodedata.normalize("NFC", token.content)
-
-
-def _mentions(text: str, handles: Collection[str]) -> Iterator[tuple[int, int, str]]:
-    starts = [match.start() for match in _AT_SIGN.finditer(text) if match["at"]]
-    longest_first = sorted({len(handle) for handle in handles}, reverse=True) if starts else []
-    done = 0
-    for start in starts:
-        if start < done or _is_address(text, start):
-            continue
-        for length in longest_first:
-            name = text[start + 1 : start + 1 + length]
-            end = start + 1 + len(name)
-            if name == name.strip() and fold(name) in handles and _name_ends(text, end):
-                yield start, end, fold(name)
-                done = end
-                break
-
-
-def _is_address(text: str, at: int) -> bool:
-    before = text[at - 1 : at]
-    return _joins_words(before) or (before.isalnum() and bool(_DOMAIN_GOES_ON.match(text, at + 1)))
-
-
-def _name_ends(text: str, end: int) -> bool:
-    following = text[end : end + 2].removeprefix("-")[:1]
-    return _is_unspaced(text[end - 1]) or not _joins_words(following)
-
-
-def _joins_words(character: str) -> bool:
-    return (character.isalnum() or character == "_") and not _is_unspaced(character)
-
-
-def _is_unspaced(character: str) -> bool:
-    """Chinese, Japanese and Korean put no space around a name."""
-    return unicodedata.east_asian_width(character) == "W"
