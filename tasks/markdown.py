@@ -79,7 +79,10 @@ def _render_text(renderer: Any, tokens: Sequence[Token], index: int, options: An
     word, html, done = tokens[index], [], 0
     plain = escape if word.meta["in_link"] else _with_links
     for start, end, _ in find_mentions(word.content, env["handles"]):
-        html += [plain(word.content[done:start]), f'<span class="mention">{escape(word.content[start:end])}</span>']
+        html += [
+            plain(word.content[done:start]),
+            f'<span class="mention">{escape(word.content[start:end])}</span>',
+        ]
         done = end
     return "".join(html) + plain(word.content[done:])
 

@@ -29,6 +29,7 @@ if (document.getElementById("palette")) {
     offerPages();
   });
   field.addEventListener("input", offerPages);
+  palette.addEventListener("htmx:beforeSwap", ({ detail }) => (detail.shouldSwap &&= detail.requestConfig.formData.get("q") === field.value));
   palette.addEventListener("htmx:afterSwap", () => palette.querySelector("[aria-selected=true]") || list.selectFirst());
   palette.addEventListener("click", ({ target }) => (target === palette || target.closest("a")) && palette.close());
 

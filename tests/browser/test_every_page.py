@@ -1,0 +1,27 @@
+"""Each of the board's pages, filled with hostile text, on a wide light screen and a narrow dark one."""
+
+import pytest
+
+from tests.support.busy import get_busy
+
+HOSTILE = (
+    '"><b class=planted>&amp;</textarea><script>alert(1)</script><img src=x onerror=alert(1)> '
+    "[link](javascript:alert(1)) ![pixel](https://example.com/pixel.png) {{ 7|add:7 }} " + "W" * 120
+)
+PLANTED = ".planted, body script, body img, [onerror], [href^='javascript' i]"
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 390)])
+def test_text_stays_text_and_nothing_is_out_of_reach(
+    acme, model, page_for, check_accessibility, scheme, width
+):
+    busy = get_busy(acme, model, HOSTILE)
+    page = page_for(acme.owner, color_scheme=scheme, viewport={"width": width, "height": 900})
+
+    for address in busy.pages:
+        page.goto(address)
+
+        assert "<b class=planted>&amp;" in page.locator("main").text_content(), address
+        assert page.locator(PLANTED).count() == 0, address
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, address
+        check_accessibility(page)
