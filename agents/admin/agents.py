@@ -7,8 +7,9 @@ from django.http import HttpRequest
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget, UnfoldBooleanSwitchWidget
 
 from agents.actions.agents import DEFAULT_BUDGET, create_agent, update_agent, wake_agent
+from agents.actions.hiring import let_go
 from agents.admin.budgets import BudgetedAdmin, BudgetedForm
-from agents.admin.roles import GatingForm
+from agents.admin.roles import GatingForm, history_link
 from agents.models import Agent
 from company.actions.companies import set_paused
 from company.actor import Actor
@@ -58,8 +59,9 @@ class AgentAdmin(BudgetedAdmin):
     about = "Each agent's role, manager, model, heartbeat and limits."
     dollars = ("run_cap",)
     form = AgentForm
+    readonly_fields = (history_link,)
     fieldsets = (
-        (None, {"fields": ("name", "title", "role", "manager", "model", "instructions")}),
+        (None, {"fields": ("name", "title", "role", "manager", "model", "instructions", history_link)}),
         ("Control", {"fields": ("paused", "draft_mode", "wakes_at_once", "heartbeat_seconds")}),
         ("Limits", {"fields": ("budget", "run_cap", "max_model_calls", "max_run_seconds")}),
         ("Approvals", {"fields": ("gated_tools",), "classes": ("collapse",)}),
@@ -105,6 +107,13 @@ class AgentAdmin(BudgetedAdmin):
             set_paused(actor, agent=agent.member, paused=values.pop("paused"))
         if values:
             update_agent(actor, agent=agent, **values)
+
+    def remove(self, actor: Actor, agent: Agent) -> None:
+        let_go(actor, agent=agent)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> tuple[Any, Any, Any, Any]:
+        what = "{} leaves. Its open issues and its reports go to its manager, and its history stays."
+        return [what.format(agent) for agent in objs], {}, set(), []
 
     @admin.action(description="Pause", permissions=["work"])
     def pause(self, request: HttpRequest, agents: QuerySet[Agent]) -> None:

@@ -36,6 +36,16 @@ def tool_uses(actor: Actor, *, with_core: bool) -> dict[str, str]:
     return {tool.name: tool.description.partition(". ")[0] for tool in tools}
 
 
+@admin.display(description="Versions")
+def history_link(subject: Any) -> str:
+    """Of a role's or an agent's instructions."""
+    if not subject.version:
+        return "None yet"
+    address = f"/{subject.company.issue_prefix}/{subject._meta.model_name}s/{subject.pk}/instructions"
+    link = '<a class="pb-link" href="{}">This is version {}. Compare or roll back</a>'
+    return format_html(link, address, subject.version)
+
+
 class GatingForm(ActionForm):
     gated_tools = ToolsField(label="Needs approval", help_text="A person approves each use of these.")
 
@@ -59,8 +69,9 @@ class RoleAdmin(CompanyAdmin):
     section, icon = "Team", "badge"
     about = "What agents in each role are told, which tools they have, and what they may do."
     form = RoleForm
+    readonly_fields = (history_link,)
     fieldsets = (
-        (None, {"fields": ("name", "instructions")}),
+        (None, {"fields": ("name", "instructions", history_link)}),
         ("Tools and rights", {"fields": ("tools", "creates_top_level")}),
         ("Approvals", {"fields": ("gated_tools",), "classes": ("collapse",)}),
     )

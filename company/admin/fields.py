@@ -10,7 +10,8 @@ from django.utils import timezone
 from unfold.widgets import UnfoldAdminDecimalFieldWidget, UnfoldAdminPasswordWidget
 
 from company.errors import Refusal
-from company.money import from_dollars, in_words, to_dollars
+from company.money import in_words, to_dollars
+from company.pages.amounts import typed_dollars
 
 
 class DollarsField(forms.Field):
@@ -24,9 +25,8 @@ class DollarsField(forms.Field):
         return f"{to_dollars(value):f}" if isinstance(value, int) else value
 
     def to_python(self, value: Any) -> int | None:
-        dollars = forms.DecimalField().to_python(value)
         try:
-            return None if dollars is None else from_dollars(dollars, "The amount")
+            return typed_dollars(value, "The amount")
         except Refusal as refusal:
             raise forms.ValidationError(refusal.message) from None
 

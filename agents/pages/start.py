@@ -1,0 +1,91 @@
+"""First run: one page that founds a company and sets its agents to work."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.cache import never_cache
+
+from agents.actions.first_run import Founding, rehearse, start_company
+from agents.actions.profiles import ProfileFields
+from agents.llm.offers import PROVIDERS, find_local_model, providers_with_keys
+from agents.llm.trial import Verdict
+from company.actions.companies import DEFAULT_BUDGET
+from company.admin.scope import SWITCH
+from company.errors import Malformed, Refusal
+from company.models import User
+from company.money import to_dollars
+from company.pages.amounts import typed_dollars
+from company.queries import memberships
+from company.text import NAME_LENGTH, clean_line, shorten
+
+
+@never_cache
+@login_required
+def start(request: Any) -> HttpResponse:
+    verdict, in_place = None, "HX-Request" in request.headers
+    if request.method == "POST":
+        try:
+            only_test = "test" in request.POST
+            founding = _read(request.user, request.POST, only_test)
+            verdict = rehearse(request.user, founding)
+            if verdict.level != "error" and not only_test:
+                home = f"/?{SWITCH}={start_company(request.user, founding).company.issue_prefix}"
+                if verdict.level == "warning":
+                    messages.warning(request, verdict.words)
+                return HttpResponse(headers={"HX-Redirect": home}) if in_place else redirect(home)
+        except Refusal as refusal:
+            verdict = Verdict("error", refusal.message)
+    if in_place:
+        return render(request, "agents/start/verdict.html", {"verdict": verdict})
+    context = {
+        "verdict": verdict,
+        "found": providers_with_keys() if request.user.is_superuser else [],
+        "providers": PROVIDERS,
+        "budget": to_dollars(DEFAULT_BUDGET),
+        "is_first": not memberships(request.user).exists(),
+    }
+    return render(request, "agents/start/page.html", context)
+
+
+def _read(user: User, form: QueryDict, only_test: bool) -> Founding:
+    model = _model_of(user, form)
+    if only_test:
+        return Founding("Test", model, DEFAULT_BUDGET, "Test")
+    budget, goal = typed_dollars(form.get("budget"), "The budget"), form.get("goal", "")
+    if budget is None or not goal.strip():
+        raise Malformed("Give a monthly budget and a first goal.")
+    return Founding(form.get("name", ""), model, budget, goal)
+
+
+def _model_of(user: User, form: QueryDict) -> ProfileFields:
+    choice = form.get("choice", "")
+    model, key, address = (
+        clean_line(part, form.get(f"{choice}-{part}", ""), limit=2000, required=False)
+        for part in ("model", "key", "address")
+    )
+    fields: ProfileFields = {
+        "api_key": key,
+        "input_price": typed_dollars(form.get(f"{choice}-input"), "The input price"),
+        "output_price": typed_dollars(form.get(f"{choice}-output"), "The output price"),
+    }
+    if choice == "server":
+        address = address if "://" in address or not address else f"http://{address}"
+        if user.is_superuser:
+            model, address = find_local_model(address, model, key)
+        elif address and model:
+            model = f"openai/{model}"
+        else:
+            raise Malformed("Give the server's public address, the model's name and a key.")
+        fields["api_base"] = address
+    elif choice in (provider.key_variable for provider in providers_with_keys()):
+        fields["api_key_env"] = choice
+    elif not (model and key):
+        raise Malformed("Give the model's name and your API key.")
+    return fields | {"model": model, "name": shorten(model.rpartition("/")[2] or "Model", NAME_LENGTH)}
+
+
+urlpatterns = [path("start", start)]

@@ -1,0 +1,77 @@
+"""The org chart. A large one is shown a part at a time."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from agents.pages.standing import Standing, standings
+from company.actor import Actor
+from company.models import Budget, Member
+from company.pages.frame import route
+from company.queries import budgets_of, colleagues, find
+from company.text import fold, storable
+
+MOST_SHOWN = 100
+REPORTS_SHOWN = 20
+
+
+@dataclass
+class Node:
+    id: UUID
+    reports: list["Node"] = field(default_factory=list)
+    #: How many of its direct reports are not shown.
+    more: int = 0
+    member: Any = None
+    standing: Standing | None = None
+    budget: Budget | None = None
+
+
+def show(request: HttpRequest, actor: Actor) -> HttpResponse:
+    everyone = colleagues(actor.company_id).order_by("created_at", "id")
+    reports: dict[UUID | None, list[UUID]] = defaultdict(list)
+    for id, manager_id in everyone.values_list("id", "manager"):
+        reports[manager_id].append(id)
+    head = find(actor, Member, request.GET["under"]) if request.GET.get("under") else None
+    if sought := fold(storable(request.GET.get("q", ""))):
+        tops = list(
+            everyone.filter(kind=Member.Kind.AGENT, handle__contains=sought).values_list("id", flat=True)
+        )
+    else:
+        tops = reports[head.id] if head else [id for id in reports[None] if id in reports]
+    page = Paginator(tops, MOST_SHOWN).get_page(request.GET.get("page"))
+    roots = [Node(id) for id in page]
+    _describe(actor, roots if sought else _grow(roots, reports))
+    agents = sum(len(ids) for manager_id, ids in reports.items() if manager_id)
+    return render(
+        request, "agents/team/chart.html", {"nodes": roots, "head": head, "page": page, "agents": agents}
+    )
+
+
+def _grow(roots: list[Node], reports: dict[UUID | None, list[UUID]]) -> list[Node]:
+    """Add reports level by level, while there is room. Returns every node."""
+    nodes, waiting = list(roots), deque(roots)
+    while waiting:
+        node = waiting.popleft()
+        own, room = reports.get(node.id, []), min(REPORTS_SHOWN, MOST_SHOWN - len(nodes))
+        node.reports = [Node(id) for id in own[:room]]
+        node.more = len(own) - len(node.reports)
+        nodes += node.reports
+        waiting += node.reports
+    return nodes
+
+
+def _describe(actor: Actor, nodes: list[Node]) -> None:
+    rows = Member.objects.select_related("role").defer("role__instructions")
+    members = rows.in_bulk([node.id for node in nodes])
+    states = standings(actor.company, [member for member in members.values() if member.is_agent])
+    budgets = {budget.id: budget for budget in budgets_of(members)}
+    for node in nodes:
+        node.member, node.standing, node.budget = members[node.id], states.get(node.id), budgets.get(node.id)
+
+
+urlpatterns = [route("team", get=show)]
