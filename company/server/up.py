@@ -17,16 +17,16 @@ from company.server.worker import working
 
 
 def run_everything(host: str, port: int, when_ready: Callable[[], object]) -> None:
-    with home_to_itself(), ExitStack() as background:
+    with home_to_itself(), ExitStack() as beat, ExitStack() as worker:
         host, port = free_address(host, port)
         raise_open_file_limit()
         require_broker()
         call_command("migrate", verbosity=0, skip_checks=True)
         connection.close()
-        background.enter_context(working())
-        background.enter_context(beating())
+        worker.enter_context(working())
+        beat.enter_context(beating())
         # The web outlasts the worker, because outside agents call it until their runs are parked.
-        serve(host, port, when_ready=when_ready, before_stop=background.close)
+        serve(host, port, when_ready=when_ready, before_stop=worker.close)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from celery import signals
 from celery.worker import state
@@ -40,6 +40,9 @@ def working() -> Iterator[None]:
     finally:
         signals.worker_shutting_down.send(sender=worker.hostname, sig="TERM", how="Warm", exitcode=0)
         state.should_stop = 0
+        # The terminal may be what has gone.
+        with suppress(OSError):
+            print("Stopping once the steps under way have ended. Ctrl-C again stops at once.", flush=True)
         thread.join()
     if worker.exitcode:
         raise CommandError("The worker broke off; the log above says why.")

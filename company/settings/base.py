@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import environ
@@ -7,7 +8,16 @@ from django.http.request import split_domain_port
 
 from company.home import open_home, read_secret_key
 
-env = environ.Env()
+
+class _Environment(environ.Env):
+    def get_value(self, var: str, *args: Any, **options: Any) -> Any:
+        try:
+            return super().get_value(var, *args, **options)
+        except ValueError:
+            raise ImproperlyConfigured(f"{var} must be a number.") from None
+
+
+env = _Environment()
 
 HOME = open_home()
 _package = Path(__file__).parent.parent
@@ -16,7 +26,6 @@ ASSETS = _package if (_package / "templates").is_dir() else _package.parent
 
 DEBUG = False
 SECRET_KEY = env.str("PULSEBOARD_SECRET_KEY", "") or read_secret_key(HOME)
-CELERY_TASK_DEFAULT_QUEUE = env.str("PULSEBOARD_QUEUE", "pulseboard")
 # The demo turns this on, and every page then says so.
 SCRIPTED_MODEL = False
 ROOT_URLCONF = "company.urls"

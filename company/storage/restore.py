@@ -15,7 +15,7 @@ from django.core.management import CommandError
 from company.home import KEY_FILE, write_secret_key
 from company.models import Company
 from company.storage.backup import DATABASE, FILES, FORMAT, MANIFEST
-from company.storage.schema import read_schema, require_current_schema, require_reachable
+from company.storage.schema import read_schema, require_reachable
 from company.storage.snapshot import Progress, load_snapshot, upgrade_snapshot
 
 
@@ -29,7 +29,6 @@ def restore_backup(path: Path, progress: Progress) -> None:
         _require_room(key, folders)
         upgrade_snapshot(unpacked / DATABASE)
         progress("Restoring the database")
-        require_current_schema()
         # The database comes last, and if that fails the rest is taken back.
         with ExitStack() as undo:
             for folder in folders:

@@ -56,7 +56,6 @@ class Instance(ExitStack):
         self.home, self.port, self.parts = self.folder / "home", free_port(), []
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = os.environ | {"PULSEBOARD_HOME": str(self.home), "PULSEBOARD_QUEUE": uuid4().hex}
-        self.env["DJANGO_SETTINGS_MODULE"] = "company.settings"
         if ON_POSTGRES and "DATABASE_URL" not in env:
             self.env["DATABASE_URL"] = self.enter_context(empty_postgres_database())
         self.env |= {name: str(value) for name, value in env.items()}
@@ -69,6 +68,12 @@ class Instance(ExitStack):
         )
         assert not (check and done.returncode), done.stdout + done.stderr
         return done
+
+    def refusal(self, *arguments):
+        """The one line with which a command fails."""
+        done = self.run(*arguments, check=False)
+        assert done.returncode == 1 and len(done.stderr.splitlines()) == 1, done.stdout + done.stderr
+        return done.stderr
 
     def spawn(self, *arguments):
         """Start a long command, without waiting for it."""
@@ -115,3 +120,26 @@ class Instance(ExitStack):
     def client(self, token):
         headers = {"Authorization": f"Bearer {token}"}
         return self.enter_context(httpx.Client(base_url=f"{self.url}/api", headers=headers, timeout=60))
+
+    def post(self, path, **body):
+        return self.api.post(path, json=body).raise_for_status().json()
+
+    def get(self, path):
+        return self.api.get(path).raise_for_status().json()
+
+    def hire_analyst(self, model_url):
+        """Found a company with one agent, on the scripted model."""
+        company = f"/companies/{self.post('/companies', name='Acme')['id']}"
+        prices = {"inputUsdPerMtok": 1, "outputUsdPerMtok": 2}
+        model = self.post(f"{company}/models", name="M", model="openai/scripted", apiBase=model_url, **prices)
+        return self.post(
+            f"{company}/agents", name="Ann", role="analyst", adapterType="llm", modelId=model["id"]
+        )
+
+    def assign(self, agent, title="Do the thing"):
+        """Returns the new issue's path."""
+        issue = self.post(f"/companies/{agent['companyId']}/issues", title=title, assigneeAgentId=agent["id"])
+        return f"/issues/{issue['id']}"
+
+    def wait_until_done(self, issue):
+        wait_until(lambda: self.get(issue)["status"] == "done", explain=lambda: self.output)
