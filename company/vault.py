@@ -4,6 +4,7 @@ import base64
 import os
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 from uuid import UUID
 
 from cryptography.fernet import Fernet
@@ -11,6 +12,7 @@ from django.conf import settings
 from django.utils.crypto import salted_hmac
 
 from company.models import Company, Secret
+from company.text import storable
 
 REDACTED = "[secret]"
 # A shorter value, such as a local server's placeholder key, would match ordinary words.
@@ -41,6 +43,15 @@ def reveal(secret: Secret) -> str:
 
 def redact(company: Company, text: str) -> str:
     return _without(_values(company.id, company.secrets_version), text)
+
+
+def scrub(company: Company, value: Any) -> Any:
+    """Text, or JSON data, with no stored secret and no unstorable character in it."""
+    if isinstance(value, dict):
+        return {scrub(company, key): scrub(company, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [scrub(company, item) for item in value]
+    return redact(company, storable(value)) if isinstance(value, str) else value
 
 
 def redact_seen(text: str) -> str:

@@ -15,8 +15,7 @@ from agents.runs.interruptions import Interruption, Overruled, Park, RunOver
 from agents.runs.worker import stopping
 from company.actor import Actor
 from company.db import release_connection, store, writing
-from company.text import storable
-from company.vault import redact
+from company.vault import scrub
 
 
 def _leased(run_id: UUID) -> QuerySet[Run]:
@@ -107,12 +106,7 @@ class LiveRun:
         return step
 
     def scrub(self, value: Any) -> Any:
-        """Text, or JSON data, with no stored secret and no unstorable character in it."""
-        if isinstance(value, dict):
-            return {self.scrub(key): self.scrub(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.scrub(item) for item in value]
-        return redact(self.company, storable(value)) if isinstance(value, str) else value
+        return scrub(self.company, value)
 
     def set_doing(self, words: str) -> None:
         """Say on the board what the run is at. Call it inside `writing`."""

@@ -6,7 +6,7 @@ import socket
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from uuid import UUID
 
@@ -16,7 +16,7 @@ from django.db import connection
 from django.utils import timezone
 
 from agents.health import report_alive
-from agents.models import Run
+from agents.models import Process, Run
 from company.db import release_connection, writing
 from tasks.actions.checkout import renew_leases
 
@@ -94,4 +94,6 @@ def keep_leases(until: threading.Event) -> None:
             connection.close()
             pause = 0.5
         until.wait(pause)
+    with suppress(DatabaseError):
+        Process.objects.filter(name=name).delete()
     connection.close()

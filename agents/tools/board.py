@@ -1,10 +1,12 @@
 """Tools that add to the board."""
 
 from typing import Annotated, Literal
+from uuid import UUID
 
 from pydantic import BeforeValidator
 
 from agents.tools.base import Context, Effect, tool, while_working
+from company.actor import Actor
 from company.errors import NotFound
 from company.queries import as_uuid, member_or_role_named
 from company.text import fold, storable
@@ -47,7 +49,9 @@ def create_issue(
         priority=Priority[priority.upper()] if priority else _inherited_priority(context.issue),
         parent=None if top_level else context.issue,
         goal=context.issue.goal,
-        project=_project_named(context, project) if project else _only_project_of_plan(context),
+        project=project_named(context.actor, project, context.issue.goal_id)
+        if project
+        else _only_project_of_plan(context),
         blockers=[_blocker_named(context, name) for name in blocked_by or [] if name],
     )
     return f"Created {issue} for {issue.assignee or issue.assignee_role}."
@@ -90,12 +94,12 @@ def _inherited_priority(parent: Issue) -> Priority:
     return Priority.CRITICAL if parent.priority == Priority.CRITICAL else Priority.MEDIUM
 
 
-def _project_named(context: Context, name: str) -> Project:
-    known = list(context.actor.company.projects.order_by("-created_at"))
+def project_named(actor: Actor, name: str, goal_id: UUID | None) -> Project:
+    known = list(actor.company.projects.order_by("-created_at"))
     named = [project for project in known if fold(project.name) == fold(name) or project.id == as_uuid(name)]
     if not named:
         raise NotFound(f"There is no such project. Projects: {', '.join(map(str, known[:30])) or 'none'}.")
-    return next((project for project in named if project.goal_id == context.issue.goal_id), named[0])
+    return next((project for project in named if project.goal_id == goal_id), named[0])
 
 
 def _only_project_of_plan(context: Context) -> Project | None:

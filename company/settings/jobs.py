@@ -14,12 +14,14 @@ CELERY_IMPORTS = [
     "agents.jobs",
     "agents.insights.jobs",
     "agents.routing.jobs",
+    "agents.workspace.jobs",
 ]
 
 _SECONDS_BETWEEN = {
     "agents.tick": 2,
     "company.send_alerts": 15,
     "agents.sweep_routing": 15,
+    "agents.sweep_workspaces": 15,
     "agents.count_work": 60,
     "agents.empty_old_steps": 600,
 }

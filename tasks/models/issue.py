@@ -148,7 +148,13 @@ class Issue(Row):
         indexes = [
             models.Index(fields=["company", "status", "priority", "number"]),
             models.Index(fields=["assignee", "status", "priority", "number"]),
+            models.Index(
+                fields=["company", "status", "ended_at"],
+                condition=Q(ended_at__isnull=False),
+                name="by_ending",
+            ),
             models.Index(fields=["goal", "number"]),
+            models.Index(fields=["goal", "number"], condition=Q(parent=None), name="top_level_by_goal"),
             models.Index(fields=["project", "number"], condition=Q(project__isnull=False), name="by_project"),
             models.Index(fields=["parent", "number"], condition=Q(parent__isnull=False), name="by_parent"),
             models.Index(fields=["origin_id"], condition=Q(origin_id__isnull=False), name="by_origin"),
