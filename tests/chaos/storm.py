@@ -129,7 +129,7 @@ class Storm:
             "model calls answered": len(self.model.billed),
             "model calls failed": self.failed_calls,
             "runs resumed after a lost worker": self.rows(
-                "SELECT count(DISTINCT run_id) FROM agents_step WHERE text LIKE 'Its worker stopped%' OR text LIKE 'It broke off%'"
+                "SELECT count(DISTINCT run_id) FROM agents_step WHERE text ~ '^(Its worker stopped|It broke)'"
             )[0][0],
             "dollars billed": billed / 1e9,
             "dollars booked": float(booked) / 1e9,
