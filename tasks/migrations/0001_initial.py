@@ -312,7 +312,15 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='issue',
+            index=models.Index(condition=models.Q(('ended_at__isnull', False)), fields=['company', 'status', 'ended_at'], name='by_ending'),
+        ),
+        migrations.AddIndex(
+            model_name='issue',
             index=models.Index(fields=['goal', 'number'], name='tasks_issue_goal_id_9d9e4e_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='issue',
+            index=models.Index(condition=models.Q(('parent', None)), fields=['goal', 'number'], name='top_level_by_goal'),
         ),
         migrations.AddIndex(
             model_name='issue',

@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import tempfile
-from glob import glob
 from pathlib import Path
 
 from tests.support.programs import require_program
@@ -14,9 +13,8 @@ from tests.support.servers import free_port
 class PostgresServer:
     def __enter__(self):
         # Debian keeps the server's programs off PATH.
-        self.programs = (
-            Path(require_program("initdb", *glob("/usr/lib/postgresql/*/bin/initdb"))).resolve().parent
-        )  # noqa: PTH207
+        debians = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+        self.programs = Path(require_program("initdb", *debians)).resolve().parent
         self.folder, port = tempfile.mkdtemp(prefix="pulseboard-postgres-"), free_port()
         # PostgreSQL refuses to run as root.
         self.user = "postgres" if os.geteuid() == 0 else None

@@ -27,8 +27,12 @@ def test_a_goal_goes_through_ceo_engineer_and_analyst_to_the_person(worker, acme
         call("wait"),
     ]
     scripts = {
-        "Engineer": in_turn(call("write_file", path="index.html", content="Hi"), call("finish", summary="Page is up.")),
-        "Analyst": in_turn(call("save_document", title="Market", content="Big."), call("finish", summary="It is big.")),
+        "Engineer": in_turn(
+            call("write_file", path="index.html", content="Hi"), call("finish", summary="Page is up.")
+        ),
+        "Analyst": in_turn(
+            call("save_document", title="Market", content="Big."), call("finish", summary="It is big.")
+        ),
     }
 
     def script(prompt):

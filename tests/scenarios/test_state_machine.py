@@ -87,7 +87,9 @@ class Board(RuleBasedStateMachine):
     @rule(number=index, status=status, by_agent=st.booleans())
     def move(self, number, status, by_agent):
         with suppress(Refusal):
-            update_issue(self.outside if by_agent else self.owner, issue=issue(number), status=status, comment="So.")
+            update_issue(
+                self.outside if by_agent else self.owner, issue=issue(number), status=status, comment="So."
+            )
 
     @rule(number=index, field=st.sampled_from(["assignee", "reviewer"]), who=st.none() | name)
     def name_member(self, number, field, who):
