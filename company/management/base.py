@@ -5,7 +5,10 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
+from django.db.models import Q
 
+from company.models import Company
+from company.queries import as_uuid
 from company.server.address import DEFAULT_HOST, DEFAULT_PORT
 from company.server.broker import require_broker
 from company.storage.schema import require_current_schema
@@ -44,6 +47,16 @@ def add_address_arguments(parser: ArgumentParser) -> None:
 
 def add_port_argument(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="0 picks a free one (%(default)s)")
+
+
+def company_named(text: str) -> Company:
+    """By its id, issue prefix or name."""
+    by_key = Company.objects.filter(Q(pk=as_uuid(text)) | Q(issue_prefix__iexact=text))
+    found = by_key or Company.objects.filter(name__iexact=text)
+    if len(found) != 1:
+        known = ", ".join(Company.objects.values_list("issue_prefix", flat=True)[:30]) or "none"
+        raise CommandError(f"“{text}” does not name one company. Their prefixes are: {known}.")
+    return found[0]
 
 
 def require_redis(part: str) -> None:
