@@ -4,7 +4,7 @@ from typing import Any
 
 from agents.models import Agent
 from agents.runs.live import LiveRun
-from agents.runtimes import http
+from agents.runtimes import http, process_config
 from agents.runtimes.sealed import seal
 from company.actor import Actor
 
@@ -13,15 +13,17 @@ def clean_adapter_config(actor: Actor, adapter: str, config: dict[str, Any], age
     """The config as it is stored and shown. `agent` still has its former one."""
     if adapter == Agent.Adapter.HTTP:
         return http.clean_config(actor, agent, config)
+    if adapter == Agent.Adapter.PROCESS:
+        return process_config.clean_config(actor, agent, config)
     if agent.adapter_config:
         seal(actor, agent.pk, {})
     return {}
 
 
 def carry_out(live: LiveRun) -> None:
-    if live.agent.adapter == Agent.Adapter.HTTP:
-        http.call(live)
-    else:
-        from agents.loop.loop import work  # its tools import the actions that import this module
+    # Tools import the actions that import this module.
+    from agents.loop.loop import work
+    from agents.runtimes.process import run_program
 
-        work(live)
+    ways = {Agent.Adapter.HTTP: http.call, Agent.Adapter.PROCESS: run_program, Agent.Adapter.LLM: work}
+    ways[Agent.Adapter(live.agent.adapter)](live)

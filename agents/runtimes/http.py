@@ -57,11 +57,11 @@ def call(live: LiveRun) -> None:
     try:
         with_quick_retries(lambda: _attempt(turn, config))
     except Stopped:
-        turn.stop()
+        raise turn.pause() from None
     except TimeoutError:
-        turn.break_off(LimitReached(f"it did not answer within {config.timeout_seconds:,} seconds."))
+        raise LimitReached(f"it did not answer within {config.timeout_seconds:,} seconds.") from None
     except NotFound as missing:
-        turn.break_off(Failure(missing.message))
+        raise Failure(missing.message) from None
     except CallError as error:
         with live.writing():
             raise last_resort(live, [error]) from None

@@ -12,7 +12,7 @@ from agents.llm.calls import reserve_for_run
 from agents.models import Charge, Run, Step
 from agents.runs import worker
 from agents.runs.endings import succeed
-from agents.runs.interruptions import Interruption, Park
+from agents.runs.interruptions import Park
 from agents.runs.live import LiveRun
 from agents.runtimes.config import OutsideConfig
 from company.db import writing
@@ -63,26 +63,21 @@ class Turn:
         self.live.add_step(Step.Kind.NOTE, name=self.name, text=text, state=state, seconds=now - self.started)
         self.started = now
 
-    def end(self, text: str) -> None:
+    def end(self, answer: str = "") -> None:
         """The agent has returned. If a call of its waits for a person, the run waits too."""
         live = self.live
         with live.writing():
-            self.note(text)
+            if answer:
+                self.note(answer)
             if self.owes_work() and (approval := self._awaited_approval()):
                 why = f"It needs approval to use {approval.payload['tool']}."
                 raise Park(why, None, Wait.APPROVAL, approver_of(approval), approval)
             succeed(live.run, "returned")
 
-    def break_off(self, interruption: Interruption) -> None:
-        """Leave the run in this way, unless the agent had ended its work before the trouble came."""
-        with self.live.writing():
-            if self.owes_work():
-                raise interruption
-            succeed(self.live.run, "returned")
-
-    def stop(self) -> None:
+    def pause(self) -> Park:
+        """What becomes of a turn that was cut short by `should_stop`."""
         why = "Its worker shut down." if worker.stopping.is_set() else "A person paused it."
-        self.break_off(Park(why, until=timezone.now()))
+        return Park(why, until=timezone.now())
 
     def owes_work(self) -> bool:
         run = self.live.run

@@ -2,9 +2,11 @@
 
 from functools import cache
 
+from agents.mcp.remote_tools import remote_tools_of
 from agents.models import Agent
 from agents.tools.base import REGISTRY, Context, Effect, Tool
 from company.discovery import modules_of
+from company.models import Member
 
 
 @cache
@@ -13,14 +15,16 @@ def all_tools() -> dict[str, Tool]:
     return dict(sorted(REGISTRY.items()))
 
 
+def tools_of(member: Member) -> dict[str, Tool]:
+    """Every tool that the member's role allows."""
+    allowed = member.role.tools if member.role else []
+    built_in = {name: tool for name, tool in all_tools().items() if tool.core or name in allowed}
+    return built_in | remote_tools_of(member)
+
+
 def tools_for(context: Context) -> dict[str, Tool]:
-    role = context.actor.member.role
-    allowed = role.tools if role else []
-    return {
-        name: tool
-        for name, tool in all_tools().items()
-        if (tool.core or name in allowed) and tool.when(context)
-    }
+    """Those that are of use in this run."""
+    return {name: tool for name, tool in tools_of(context.actor.member).items() if tool.when(context)}
 
 
 def why_gated(tool: Tool, context: Context, agent: Agent) -> str:

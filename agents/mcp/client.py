@@ -1,0 +1,129 @@
+"""Talking to somebody else's MCP server. The SDK is slow to import, and so is this module."""
+
+import ipaddress
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import httpx2
+import orjson
+from mcp import Client, StdioServerParameters, types
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from agents.mcp.config import ServerConfig
+from agents.models.mcp import McpServer
+from agents.runtimes.sealed import unseal
+from agents.runtimes.waiting import Stopped, wait_for
+from company.errors import AgainstRule
+from company.text import shorten
+
+T = TypeVar("T")
+
+MOST_TOOLS = 500
+KEPT_ERROR_BYTES = 400
+
+
+class ServerFailed(AgainstRule):
+    """Its message may hold the server's own words."""
+
+    code = "mcp_server_failed"
+
+
+def list_tools(server: McpServer) -> list[types.Tool]:
+    async def every_page(client: Client) -> list[types.Tool]:
+        page = await client.list_tools()
+        tools = page.tools
+        while page.next_cursor and len(tools) <= MOST_TOOLS:
+            page = await client.list_tools(cursor=page.next_cursor)
+            tools += page.tools
+        return tools
+
+    tools = _ask(server, every_page, lambda: False)
+    if len(tools) > MOST_TOOLS:
+        raise ServerFailed(f"It has more than {MOST_TOOLS} tools.")
+    return tools
+
+
+def call_tool(
+    server: McpServer, name: str, arguments: dict[str, Any], should_stop: Callable[[], bool]
+) -> str:
+    result = _ask(server, lambda client: client.call_tool(name, arguments), should_stop)
+    text = "\n".join(map(_text_of, result.content))
+    if not text and result.structured_content is not None:
+        text = orjson.dumps(result.structured_content).decode()
+    if result.is_error:
+        raise ServerFailed(text)
+    return text
+
+
+def _text_of(part: types.ContentBlock) -> str:
+    match part:
+        case (
+            types.TextContent(text=text)
+            | types.EmbeddedResource(resource=types.TextResourceContents(text=text))
+        ):
+            return text
+        case types.ResourceLink():
+            return f"{part.name}: {part.uri}"
+    return f"[One {part.type} is left out: only text is passed on.]"
+
+
+def _ask(server: McpServer, question: Callable[[Client], Awaitable[T]], should_stop: Callable[[], bool]) -> T:
+    config = ServerConfig.parse(server.config)
+    secrets = unseal(server.company, server.id, [*config.env, *config.headers])
+
+    async def converse(errors: IO[str]) -> T:
+        transport = _by_command(config, secrets, errors) if config.command else _by_url(config, secrets)
+        async with Client(transport, cache=None, validate_tool_results=False) as client:
+            return await question(client)
+
+    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+        try:
+            return wait_for(converse(errors), config.timeout_seconds, should_stop)
+        except Stopped:
+            cause = "the work was paused or taken away"
+        except TimeoutError:
+            cause = f"no answer came within {config.timeout_seconds:,} seconds"
+        except Exception as error:
+            cause = _cause_of(error)
+        errors.buffer.seek(max(errors.buffer.seek(0, 2) - KEPT_ERROR_BYTES, 0))
+        said = errors.buffer.read(KEPT_ERROR_BYTES).decode(errors="replace")
+    raise ServerFailed(f"The call broke off, and may or may not have had its effect: {cause}. {said}".strip())
+
+
+def _cause_of(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):
+        return _cause_of(error.exceptions[0])
+    return shorten(str(error), 400).rstrip(".") or type(error).__name__
+
+
+def _by_command(config: ServerConfig, env: dict[str, str], errors: Any) -> Any:
+    program = StdioServerParameters(command=config.command, args=config.args, env=env, cwd=Path.home())
+    return stdio_client(program, errors)
+
+
+@asynccontextmanager
+async def _by_url(config: ServerConfig, headers: dict[str, str]) -> AsyncIterator[Any]:
+    hooks = {} if config.may_be_private else {"request": [_watch_connection]}
+    timeout = httpx2.Timeout(None, connect=10)
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=timeout, trust_env=False, event_hooks=hooks) as http,
+        streamable_http_client(config.url, http_client=http) as streams,
+    ):
+        yield streams
+
+
+async def _watch_connection(request: httpx2.Request) -> None:
+    request.extensions["trace"] = _refuse_private_peer
+
+
+async def _refuse_private_peer(event: str, facts: dict[str, Any]) -> None:
+    """Before any byte is sent: a name may point elsewhere than when it was saved."""
+    if event == "connection.connect_tcp.complete":
+        stream = facts["return_value"]
+        if not ipaddress.ip_address(stream.get_extra_info("server_addr")[0]).is_global:
+            await stream.aclose()
+            raise PermissionError("only the instance's owner may name a private address")

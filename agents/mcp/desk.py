@@ -1,0 +1,143 @@
+"""The tools that one caller has through MCP, and carrying out its calls by the rules of the loop."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from agents.briefing.sizes import clip
+from agents.mcp.board_tools import BOARD_TOOLS
+from agents.mcp.context import NO_ISSUE, CallContext, NoIssue
+from agents.mcp.gates import pass_gate
+from agents.mcp.remote_tools import RemoteTool
+from agents.models import Run
+from agents.models.mcp import TaintedKey
+from agents.runs.interruptions import RunOver
+from agents.tools.base import Effect, Ending, Tool
+from agents.tools.toolbox import all_tools, tools_of
+from company.actor import Actor
+from company.api.callers import Caller
+from company.db import atomically, release_connection, writing
+from company.errors import AgainstRule, NotFound
+from company.queries import actor_in
+from company.text import shorten
+from company.vault import scrub
+from tasks.queries import get_issue
+from tasks.rights import holds
+
+RESULT_TOKENS = 12_000
+TAINT_LASTS = timedelta(hours=1)
+
+#: The loop has the code do these, so nothing gates them.
+_UNGATED = ("checkout_issue", "release_issue")
+_ABOUT_NO_ISSUE = ("whoami", "list_issues", "list_team", "search")
+_OF_PEOPLE = (
+    *("read_issue", "read_document", "read_diff", "search", "list_team", "comment", "save_document"),
+    *("finish", "accept", "request_changes", "unblock", "reassign", "save_note", "accept_note"),
+)
+
+
+class Desk:
+    def __init__(self, caller: Caller, company: str = "") -> None:
+        """`company` is an issue prefix. Only a person with several companies needs it."""
+        self.key = caller.key
+        self.actor: Actor = (
+            actor_in(caller.user, holder=caller.key.id, company__issue_prefix=company.upper())
+            if caller.user and company
+            else caller.actor()
+        )
+        self.run = Run.objects.get(pk=self.actor.run_id) if self.actor.run_id else None
+
+    def listing(self) -> list[tuple[Tool, dict[str, Any]]]:
+        """Each tool with its schema, which gains the argument `issue`."""
+        context = self._context(None)
+        return [(tool, self._schema_of(tool)) for tool in self._tools().values() if _may_apply(tool, context)]
+
+    def call(self, name: str, arguments: dict[str, Any]) -> str:
+        tool, arguments = self._tools().get(name), scrub(self.actor.company, arguments)
+        if tool is None:
+            raise NotFound(f"You have no tool called “{shorten(name, 80)}”.")
+        context = self._context(None if _has_own_issue(tool) else arguments.pop("issue", None))
+        if not tool.when(context):
+            raise AgainstRule(f"{name} is of no use on this issue now.")
+        was_tainted = context.tainted
+        try:
+            result = self._carry_out(tool, context, arguments)
+        finally:
+            if context.tainted and not was_tainted:
+                self._remember_taint()
+        if context.approval and context.approval.note:
+            result += f"\n{context.approval.decided_by} approved this call and wrote: {context.approval.note}"
+        ending = " Your run is over: stop now." if isinstance(result, Ending) and self.run else ""
+        return clip(scrub(self.actor.company, result + ending), RESULT_TOKENS) or "(nothing)"
+
+    def _carry_out(self, tool: Tool, context: CallContext, arguments: dict[str, Any]) -> str:
+        values = tool.parse(arguments)
+        involved = [tool, *([all_tools()["finish"]] if self._finishes(tool, context, values) else [])]
+        if self.actor.is_agent and tool.name not in _UNGATED:
+            self._require_able(tool)
+            context.approval = pass_gate(context, involved, arguments)
+        release_connection()
+        for each in involved:
+            if each.prepare:
+                each.prepare(context)
+        if tool.effect != Effect.BOARD:
+            return tool.function(context, **values)
+        with writing(self.actor.company_id):
+            return tool.function(context, **values)
+
+    def _finishes(self, tool: Tool, context: CallContext, values: dict[str, Any]) -> bool:
+        is_finish = tool.name == "update_issue" and values.get("status") in ("done", "in_review")
+        return is_finish and self.actor.is_agent and holds(self.actor, context.issue)
+
+    def _require_able(self, tool: Tool) -> None:
+        member = self.actor.member
+        if self.run and self.run.status != Run.Status.RUNNING:
+            raise RunOver
+        if (member.paused or member.company.paused) and (
+            tool.effect != Effect.READ or isinstance(tool, RemoteTool)
+        ):
+            raise AgainstRule(f"A person has paused {member}, so it can only read the board.", code="paused")
+
+    def _tools(self) -> dict[str, Tool]:
+        if self.actor.is_agent:
+            return tools_of(self.actor.member) | BOARD_TOOLS
+        return {name: all_tools()[name] for name in _OF_PEOPLE} | BOARD_TOOLS
+
+    def _context(self, named: object) -> CallContext:
+        run, reference = self.run, named or self.actor.issue_id
+        issue = get_issue(self.actor, reference) if reference else NO_ISSUE
+        if run:
+            replying = (
+                run.kind == Run.Kind.REPLY and issue.id == run.issue_id and not holds(self.actor, issue)
+            )
+            return CallContext(self.actor, issue, tainted=run.tainted, replying=replying)
+        tainted = TaintedKey.objects.filter(key=self.key, until__gt=timezone.now())
+        return CallContext(self.actor, issue, tainted=self.actor.is_agent and tainted.exists())
+
+    def _remember_taint(self) -> None:
+        with atomically():
+            if self.run:
+                Run.objects.filter(pk=self.run.pk).update(tainted=True)
+            elif self.actor.is_agent:
+                TaintedKey(key=self.key, until=timezone.now() + TAINT_LASTS).save()
+
+    def _schema_of(self, tool: Tool) -> dict[str, Any]:
+        if tool.name in _ABOUT_NO_ISSUE or _has_own_issue(tool):
+            return tool.parameters
+        about = "By default your run's issue." if self.run else "An identifier, such as ACM-7."
+        properties = tool.parameters["properties"]
+        return tool.parameters | {
+            "properties": properties | {"issue": {"type": "string", "description": about}}
+        }
+
+
+def _has_own_issue(tool: Tool) -> bool:
+    return "issue" in tool.parameters.get("properties", {})
+
+
+def _may_apply(tool: Tool, context: CallContext) -> bool:
+    try:
+        return tool.when(context)
+    except NoIssue:
+        return True
