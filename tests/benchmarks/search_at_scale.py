@@ -1,0 +1,88 @@
+"""Times search as a company grows: `python -m tests.benchmarks.search_at_scale [COMMENTS]`.
+
+It fills a new test database, on SQLite or on the server that DATABASE_URL names, and drops it afterwards.
+"""
+
+import os
+import random
+import statistics
+import sys
+import time
+from itertools import accumulate
+
+import django
+
+WORDS = [f"{start}{number}" for number in range(25_000) for start in ("word", "слово")]
+# As in real text, a word's frequency falls with its rank.
+WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+QUERIES = {
+    "commonest word": WORDS[0],
+    "in 1% of comments": WORDS[175],
+    "rare word": WORDS[-1],
+    "two middling words": f"{WORDS[100]} {WORDS[101]}",
+    "common and rare": f"{WORDS[0]} {WORDS[-1]}",
+    "absent word": "absent",
+}
+COMMENTS_PER_ISSUE = 20
+
+
+def text(chance, words):
+    return " ".join(chance.choices(WORDS, cum_weights=WEIGHTS, k=words))
+
+
+def grow(owner, chance, comments):
+    from tasks.models import Comment, Goal, Issue
+
+    company, me, goal = owner.company, owner.member, Goal.objects.get()
+    for first in range(Issue.objects.count() + 1, comments // COMMENTS_PER_ISSUE + 1, 250):
+        common = {"company": company, "goal": goal, "creator": me, "sponsor": me}
+        issues = Issue.objects.bulk_create(
+            Issue(number=n, identifier=f"ACM-{n}", title=text(chance, 5), description=text(chance, 30), **common)
+            for n in range(first, first + 250)
+        )
+        Comment.objects.bulk_create(
+            Comment(company=company, author=me, issue=issue, number=n + 1, body=text(chance, 20))
+            for issue in issues
+            for n in range(COMMENTS_PER_ISSUE)
+        )
+
+
+def median_ms(work):
+    times = []
+    for _ in range(7):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times) * 1000
+
+
+def measure(most):
+    from django.db import connection
+
+    from company.models import User
+    from tasks.actions.goals import found_company
+    from tests.support.api import Api
+
+    owner, chance = found_company(User.objects.create(username="maria"), name="Acme"), random.Random(1)
+    api, company = Api.of(owner), f"companies/{owner.company_id}"
+    for comments in (most // 100, most):
+        grow(owner, chance, comments)
+        if connection.vendor == "postgresql":
+            connection.cursor().execute("ANALYZE")
+        print(f"{comments:,} comments: ms for /search, and for /issues?q=")
+        for name, q in QUERIES.items():
+            times = [median_ms(lambda p=f"{company}/{path}?q={q}": api.get(p)) for path in ("search", "issues")]
+            print(f"  {name:<20} {times[0]:6.1f} {times[1]:6.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    from django.test.utils import setup_databases, setup_test_environment, teardown_databases
+
+    setup_test_environment()
+    databases = setup_databases(0, interactive=False)
+    try:
+        measure(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
+    finally:
+        teardown_databases(databases, 0)
