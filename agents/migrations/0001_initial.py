@@ -42,6 +42,47 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='TaintedKey',
+            fields=[
+                ('key', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='company.apikey')),
+                ('until', models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name='McpServer',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('name', models.CharField(max_length=24)),
+                ('config', models.JSONField(default=dict)),
+                ('listing_asked_at', models.DateTimeField(null=True)),
+                ('fault', models.TextField(blank=True)),
+                ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.company')),
+            ],
+            options={
+                'verbose_name': 'MCP server',
+            },
+        ),
+        migrations.CreateModel(
+            name='McpTool',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('name', models.CharField(max_length=64)),
+                ('remote_name', models.TextField()),
+                ('description', models.TextField(blank=True)),
+                ('parameters', models.JSONField(default=dict)),
+                ('reads_only', models.BooleanField(default=False, help_text='Its server says that it changes nothing.')),
+                ('needs_approval', models.BooleanField(default=True, help_text='A person approves each call.')),
+                ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.company')),
+                ('roles', models.ManyToManyField(blank=True, help_text='These may use it.', related_name='+', to='company.role')),
+                ('server', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tools', to='agents.mcpserver')),
+            ],
+            options={
+                'verbose_name': 'MCP tool',
+            },
+        ),
+        migrations.CreateModel(
             name='ModelProfile',
             fields=[
                 ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
@@ -93,6 +134,38 @@ class Migration(migrations.Migration):
                 ('asks_model', models.BooleanField(default=True)),
                 ('model', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='agents.modelprofile')),
             ],
+        ),
+        migrations.CreateModel(
+            name='RoutingDecision',
+            fields=[
+                ('issue', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='tasks.issue')),
+                ('by', models.CharField(choices=[('rule', 'A rule'), ('model', 'The model'), ('person', 'Left to a person')], default='person', max_length=8)),
+                ('assignee_name', models.CharField(blank=True, max_length=80)),
+                ('reason', models.TextField(blank=True)),
+                ('asking_until', models.DateTimeField(null=True)),
+                ('decided_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('decided_after', models.BigIntegerField(default=0)),
+                ('seen_through', models.BigIntegerField(default=0)),
+                ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.company')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='RoutingRule',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('position', models.PositiveIntegerField()),
+                ('label', models.CharField(blank=True, max_length=80)),
+                ('source', models.CharField(blank=True, max_length=80)),
+                ('words', models.JSONField(blank=True, default=list)),
+                ('assignee', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.member')),
+                ('assignee_role', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.role')),
+                ('company', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='routing_rules', to='company.company')),
+                ('project', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tasks.project')),
+            ],
+            options={
+                'ordering': ['position'],
+            },
         ),
         migrations.CreateModel(
             name='Run',
@@ -243,41 +316,25 @@ class Migration(migrations.Migration):
                 'indexes': [models.Index(fields=['company', 'day', 'agent'], name='agents_dail_company_4ce9fe_idx')],
             },
         ),
-        migrations.CreateModel(
-            name='RoutingDecision',
-            fields=[
-                ('issue', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='tasks.issue')),
-                ('by', models.CharField(choices=[('rule', 'A rule'), ('model', 'The model'), ('person', 'Left to a person')], default='person', max_length=8)),
-                ('assignee_name', models.CharField(blank=True, max_length=80)),
-                ('reason', models.TextField(blank=True)),
-                ('asking_until', models.DateTimeField(null=True)),
-                ('decided_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('decided_after', models.BigIntegerField(default=0)),
-                ('seen_through', models.BigIntegerField(default=0)),
-                ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.company')),
-            ],
-            options={
-                'indexes': [models.Index(fields=['company', 'decided_at'], name='agents_rout_company_e7a448_idx'), models.Index(condition=models.Q(('asking_until__isnull', False)), fields=['company'], name='being_routed')],
-            },
+        migrations.AddConstraint(
+            model_name='mcpserver',
+            constraint=models.UniqueConstraint(fields=('company', 'name'), name='one_mcp_server_per_name'),
         ),
-        migrations.CreateModel(
-            name='RoutingRule',
-            fields=[
-                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ('position', models.PositiveIntegerField()),
-                ('label', models.CharField(blank=True, max_length=80)),
-                ('source', models.CharField(blank=True, max_length=80)),
-                ('words', models.JSONField(blank=True, default=list)),
-                ('assignee', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.member')),
-                ('assignee_role', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.role')),
-                ('company', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='routing_rules', to='company.company')),
-                ('project', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tasks.project')),
-            ],
-            options={
-                'ordering': ['position'],
-                'constraints': [models.CheckConstraint(condition=models.Q(('assignee__isnull', True), ('assignee_role__isnull', True), _connector='XOR'), name='rule_has_one_target')],
-            },
+        migrations.AddConstraint(
+            model_name='mcptool',
+            constraint=models.UniqueConstraint(fields=('company', 'name'), name='one_mcp_tool_per_name'),
+        ),
+        migrations.AddIndex(
+            model_name='routingdecision',
+            index=models.Index(fields=['company', 'decided_at'], name='agents_rout_company_e7a448_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='routingdecision',
+            index=models.Index(condition=models.Q(('asking_until__isnull', False)), fields=['company'], name='being_routed'),
+        ),
+        migrations.AddConstraint(
+            model_name='routingrule',
+            constraint=models.CheckConstraint(condition=models.Q(('assignee__isnull', True), ('assignee_role__isnull', True), _connector='XOR'), name='rule_has_one_target'),
         ),
         migrations.AddIndex(
             model_name='run',

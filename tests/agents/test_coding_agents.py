@@ -46,8 +46,7 @@ def test_a_real_coding_agent_finishes_an_issue(live_server, settings, acme, comm
         issue = acme.issue("Leave proof", assignee=coder, project=project, reviewer=acme.owner.member)
         work_until_quiet()
     trace = "\n".join(Step.objects.filter(kind="note").order_by("id").values_list("text", flat=True))
-    print(trace)
-    assert (fresh(issue).status, Run.objects.get().status) == (Status.IN_REVIEW, "succeeded")
+    assert (fresh(issue).status, Run.objects.get().status) == (Status.IN_REVIEW, "succeeded"), trace
     assert "ACM-1: Leave proof" in json.dumps(model.requests)
     assert "+Written by a real agent." in Workspace.objects.get().diff
     assert "← ACM-1 is in_review." in trace
@@ -55,3 +54,15 @@ def test_a_real_coding_agent_finishes_an_issue(live_server, settings, acme, comm
     assert (charge.input_tokens, charge.output_tokens) == (calls * INPUT_TOKENS, calls * OUTPUT_TOKENS)
     assert charge.state == "settled"
     assert 0 < charge.amount < DOLLAR
+
+
+@pytest.mark.parametrize(("command", "config_for"), [case("PULSEBOARD_TEST_CLAUDE", claude_code)])
+def test_a_real_coding_agent_stops_at_its_cap(live_server, settings, acme, command, config_for):
+    settings.PUBLIC_URL = live_server.url
+    with coding_model() as model:
+        config = config_for(model.url) | {"command": command, "maxCostUsd": 0.0001}
+        issue = acme.issue(assignee=acme.hire("Coder", adapter="process", adapter_config=config))
+        work_until_quiet()
+    assert len(model.requests) == 1
+    assert "reached its cap" in issue.comments.earliest("number").body
+    assert Charge.objects.get(agent__adapter="process").amount > DOLLAR // 10_000

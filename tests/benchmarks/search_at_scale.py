@@ -37,7 +37,9 @@ def grow(owner, chance, comments):
     for first in range(Issue.objects.count() + 1, comments // COMMENTS_PER_ISSUE + 1, 250):
         common = {"company": company, "goal": goal, "creator": me, "sponsor": me}
         issues = Issue.objects.bulk_create(
-            Issue(number=n, identifier=f"ACM-{n}", title=text(chance, 5), description=text(chance, 30), **common)
+            Issue(
+                number=n, identifier=f"ACM-{n}", title=text(chance, 5), description=text(chance, 30), **common
+            )
             for n in range(first, first + 250)
         )
         Comment.objects.bulk_create(
@@ -71,7 +73,9 @@ def measure(most):
             connection.cursor().execute("ANALYZE")
         print(f"{comments:,} comments: ms for /search, and for /issues?q=")
         for name, q in QUERIES.items():
-            times = [median_ms(lambda p=f"{company}/{path}?q={q}": api.get(p)) for path in ("search", "issues")]
+            times = [
+                median_ms(lambda p=f"{company}/{path}?q={q}": api.get(p)) for path in ("search", "issues")
+            ]
             print(f"  {name:<20} {times[0]:6.1f} {times[1]:6.1f}", flush=True)
 
 
