@@ -29,9 +29,12 @@ def text_of(attachment: Attachment) -> tuple[str, str]:
     data = Path(attachment.file.path).read_bytes()
     if is_pdf(data):
         return pdf_text(data), "PDF"
-    if decoded := decode(data):
-        return decoded
-    raise Malformed(f"{attachment} is neither text nor a PDF.")
+    if (decoded := decode(data)) is None:
+        raise Malformed(f"{attachment} is neither text nor a PDF.")
+    text, encoding = decoded
+    if data.isascii() or encoding.lower().startswith("utf"):
+        return text, "text"
+    return text, f"{encoding}, which is a guess: if letters or signs look wrong, ask for it in UTF-8"
 
 
 def copy_attachments(workspace: Workspace) -> None:

@@ -12,6 +12,7 @@ Kind = Literal["bar", "line"]
 
 COLOURS = ("#3b6fd4", "#e08a1e", "#2f9e6e", "#9b59b6", "#d1495b")
 POINTS = {"bar": 60, "line": 2000}
+LARGEST = 1e18
 WIDTH = 760
 LINE_LABELS = 6
 
@@ -49,6 +50,8 @@ def _require_drawable(kind: Kind, labels: Sequence[str], series: Mapping[str, Se
     for name, values in series.items():
         if len(values) != len(labels):
             raise Malformed(f"{name} has {len(values)} values for {len(labels)} labels.")
+        if max(map(abs, values)) > LARGEST:
+            raise Malformed(f"{name} has a value beyond {LARGEST:g}. Use a larger unit.")
 
 
 def _figure(value: Decimal, *_: int) -> str:

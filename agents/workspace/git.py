@@ -14,6 +14,7 @@ from company.errors import AgainstRule
 from company.text import shorten, storable
 
 OLDEST_VERSION = (2, 38)
+SECONDS = 600
 _OPTIONS = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "core.fsync=committed"),
     *("checkout.workers=0", "submodule.recurse=false", "gc.autoDetach=false", "maintenance.autoDetach=false"),
@@ -48,6 +49,7 @@ class Git:
     #: Set for commands that touch files which an agent can write. They run in it.
     sandbox: Sandbox | None = None
     env: Mapping[str, str] = field(default_factory=lambda: _ENV)
+    seconds: float = SECONDS
 
     def __call__(self, *arguments: str, stdin: bytes = b"", fine: Collection[int] = (0,)) -> str:
         return storable(self.raw(*arguments, stdin=stdin, fine=fine).decode(errors="replace")).rstrip("\n")
@@ -70,7 +72,7 @@ class Git:
             run = partial(process.run, cwd=self.git_dir, env=env)
         options = [word for option in _OPTIONS for word in ("-c", option)]
         argv = [_program(), *options, *arguments]
-        outcome = run(argv, stdin=stdin, on_output=out.extend, should_stop=has_enough)
+        outcome = run(argv, stdin=stdin, on_output=out.extend, should_stop=has_enough, seconds=self.seconds)
         if not has_enough() and (outcome.stopped or outcome.status not in fine):
             raise GitFailed(f"git {arguments[0]} failed: {shorten(outcome.report, 2000)}")
         return bytes(out)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from agents.actions.workspaces import record_check
 from agents.briefing.sizes import clip
 from agents.models import Workspace
+from agents.runs.worker import stopping
 from agents.workspace.branch import Branch
 from agents.workspace.checks import CheckStopped, run_check
 from agents.workspace.lifecycle import mark, workspace_of
@@ -45,7 +46,7 @@ def merge_accepted(issue_id: str) -> None:
     turn = FileLock(Path(settings.HOME, "repositories", f"{named.project_id}.merging"), blocking=False)
     # Whoever has the turn looks at the queue again after giving it up, so the others can leave.
     with suppress(Timeout):
-        while queue.exists():
+        while queue.exists() and not stopping.is_set():
             with turn:
                 if issue := queue.first():
                     _Merge(issue).attempt()
@@ -139,4 +140,4 @@ class _Merge:
     def _is_called_off(self) -> bool:
         wanted = self._is_wanted()
         release_connection()
-        return not wanted
+        return not wanted or stopping.is_set()

@@ -9,16 +9,15 @@ from company.errors import Malformed
 PDF_SECONDS = 120
 
 
-def decode(data: bytes, declared: str | None = None, *, is_markup: bool = False) -> tuple[str, str] | None:
+def decode(data: bytes, declared: str | None = None) -> tuple[str, str] | None:
     """The text, with plain line ends, and the name of its encoding. None if it is not text."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(
-        data, cp_isolation=[declared] if declared else None, preemptive_behaviour=is_markup
-    ).best()
-    if match is None:
+    encoding = declared or chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    if encoding is None:
         return None
-    return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), match.encoding
+    text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n"), encoding
 
 
 def is_pdf(data: bytes) -> bool:

@@ -1,10 +1,12 @@
 """Fetching a public web page as text."""
 
+import threading
 import time
+from concurrent.futures import Future, wait
 from email.message import Message
 from typing import TYPE_CHECKING, Any
 
-from agents.workspace.process import Poll
+from agents.workspace.process import POLL_SECONDS, Poll
 from agents.workspace.text import decode, html_text, is_pdf, pdf_text
 from company.errors import AgainstRule, Forbidden, Malformed, TooLarge
 
@@ -16,9 +18,28 @@ SECONDS = 30
 #: For connecting, and for each read.
 PATIENCE = 10
 REDIRECTS = 5
+_TOO_SLOW = "The page was still loading when its time ran out."
 
 
 def fetch_text(url: str, should_stop: Poll) -> str:
+    """In a thread, since a site that sends a byte now and then can outlast every socket timeout."""
+    answer: Future[tuple[bytes, str]] = Future()
+    deadline = time.monotonic() + SECONDS
+
+    def download() -> None:
+        try:
+            answer.set_result(_download(url, deadline))
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=download, daemon=True).start()
+    while not wait([answer], POLL_SECONDS).done:
+        if time.monotonic() > deadline or should_stop():
+            raise AgainstRule(_TOO_SLOW)
+    return _text_of(*answer.result())
+
+
+def _download(url: str, deadline: float) -> tuple[bytes, str]:
     """The guard connects to the very address that it has checked, at every redirect."""
     from requests import RequestException
     from requests_hardened import Config, HTTPSession
@@ -41,7 +62,7 @@ def fetch_text(url: str, should_stop: Poll) -> str:
             with session.get(url, stream=True, hooks={"response": _drop_redirects_body}) as response:
                 if not response.ok:
                     raise AgainstRule(f"The site answered with status {response.status_code}.")
-                return _text_of(_body_of(response, should_stop), response.headers.get("Content-Type", ""))
+                return _body_of(response, deadline), response.headers.get("Content-Type", "")
     except InvalidIPAddress:
         raise Forbidden("That address is on a private network, or redirects to one.") from None
     except (RequestException, HTTPError, ValueError) as error:
@@ -54,14 +75,14 @@ def _drop_redirects_body(response: "Response", **_: Any) -> None:
         response.close()
 
 
-def _body_of(response: "Response", should_stop: Poll) -> bytes:
-    body, deadline = bytearray(), time.monotonic() + SECONDS
+def _body_of(response: "Response", deadline: float) -> bytes:
+    body = bytearray()
     while chunk := response.raw.read1(2**17, decode_content=True):
         body += chunk
         if len(body) > PAGE_BYTES:
             raise TooLarge(f"The page is over {PAGE_BYTES // 2**20} MB.")
-        if time.monotonic() > deadline or should_stop():
-            raise AgainstRule("The page was still loading when its time ran out.")
+        if time.monotonic() > deadline:
+            raise AgainstRule(_TOO_SLOW)
     return bytes(body)
 
 
@@ -70,8 +91,10 @@ def _text_of(body: bytes, content_type: str) -> str:
         return pdf_text(body)
     header = Message()
     header["Content-Type"] = content_type
-    is_html = "html" in header.get_content_subtype()
-    decoded = decode(body, declared=header.get_content_charset(), is_markup=is_html)
+    try:
+        decoded = decode(body, header.get_content_charset())
+    except LookupError:
+        raise Malformed("The page names a character set that does not exist.") from None
     if decoded is None:
         raise Malformed(f"The page is {header.get_content_type()}, which is neither text nor a PDF.")
-    return html_text(decoded[0]) if is_html else decoded[0]
+    return html_text(decoded[0]) if "html" in header.get_content_subtype() else decoded[0]

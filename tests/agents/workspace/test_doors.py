@@ -45,6 +45,19 @@ def test_the_pull_commands_work_as_shown(acme, take, source):
     assert "tea</b> 7" in (source / "prices.txt").read_text()
 
 
+def test_the_issue_page_shows_the_diff_the_check_and_how_to_pull(acme, take, client, outsider):
+    issue = finished(take)
+    client.force_login(acme.owner.member.user)
+    page = client.get(issue.get_absolute_url()).text
+    assert "Check passed" in page and "all good" in page and f"pulseboard/{issue}" in page
+    for shown in (page, client.get(f"{issue.get_absolute_url()}/diff").text):
+        assert "+&lt;b&gt;tea&lt;/b&gt; 7</ins>" in shown
+    client.force_login(outsider.member.user)
+    assert {client.get(f"{issue.get_absolute_url()}/{part}").status_code for part in ("diff", "bundle")} == {
+        404
+    }
+
+
 def test_only_the_host_sets_a_projects_commands_in_the_admin(acme, project, client):
     form = {"name": "Shop", "goal": project.goal_id, "cwd": project.cwd, "check_command": "make test"}
     for actor, command in [(acme.person("Ivan", "owner"), "sh check.sh"), (acme.owner, "make test")]:

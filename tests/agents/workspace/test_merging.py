@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -5,6 +6,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from agents.demo.model_server import call, in_turn
 from agents.models import Workspace
 from agents.workspace import jobs, merging
 from agents.workspace.lifecycle import workspace_of
@@ -13,8 +15,9 @@ from agents.workspace.repository import INTEGRATION, Repository
 from company.errors import Refusal
 from tasks.actions.endings import accept, cancel
 from tasks.actions.projects import create_project, update_project
-from tasks.models import Issue, Status
+from tasks.models import InboxItem, Issue, Reason, Status
 from tests.support.cast import fresh
+from tests.support.waiting import wait_until
 from tests.support.workspaces import Hands, accept_and_merge, accepted_file, commit_files, git
 
 
@@ -120,6 +123,41 @@ def test_a_new_issue_sees_accepted_work_and_the_persons_new_commits(acme, source
     hands = take()
     assert hands.read_file("prices.txt").startswith("tea 7")
     assert "hours.txt" in hands.list_files() and "diary.txt" not in hands.list_files()
+
+
+def test_the_owner_is_told_once_when_their_commits_conflict_with_accepted_work(acme, source, take):
+    accept_and_merge(acme, changed(take(), "tea 1", "tea 7"))
+    commit_files(source, {"prices.txt": "tea 2\n"})
+    assert [take().read_file("prices.txt")[:5] for _ in range(2)] == ["tea 7"] * 2
+    assert "conflict in prices.txt" in InboxItem.objects.get(reason=Reason.ALERT).text
+
+
+def test_an_unrelated_repository_is_not_mixed_into_the_work(acme, project, take, tmp_path):
+    take().list_files()
+    update_project(acme.owner, project=project, cwd=str(commit_files(tmp_path / "other", {"foreign": ""})))
+    assert "foreign" not in take().list_files()
+    assert "no history in common" in InboxItem.objects.get(reason=Reason.ALERT).text
+
+
+def test_two_agents_on_a_real_worker_change_one_line_and_neither_change_is_lost(worker, acme, model, project):
+    both_have_written = threading.Barrier(2)
+
+    def script(prompt):
+        if prompt.is_reply:
+            return call("accept", note="Good.")
+        if "Resolve these first" in prompt.text:
+            keep_both = call("run_command", command="sed -i '/^[<=>]/d' prices.txt")
+            return in_turn(keep_both, call("finish", summary="Kept both."))(prompt)
+        if not prompt.turn:
+            return call("edit_file", path="prices.txt", old="tea 1", new=f"tea by {prompt.agent}")
+        both_have_written.wait(120)
+        return call("finish", summary="Done.")
+
+    model.script = script
+    issues = [acme.issue(project=project, assignee=each) for each in (acme.engineer, acme.hire("Second"))]
+    wait_until(lambda: all(fresh(issue).status == Status.DONE for issue in issues))
+    assert set(accepted_file(project, "prices.txt").split("\n")[:2]) == {"tea by Engineer", "tea by Second"}
+    assert sorted(fresh(issue).review_rounds for issue in issues) == [0, 1]
 
 
 @pytest.mark.parametrize("kind", ["new", "empty folder", "no commits", "shallow"])

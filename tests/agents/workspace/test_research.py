@@ -1,15 +1,12 @@
 import gzip
 import io
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from xml.etree import ElementTree
 
 import pytest
 from django.core.files.base import ContentFile
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
-from urllib3.util import connection
 
 from agents.demo.model_server import call, in_turn
 from agents.workspace import web
@@ -17,11 +14,10 @@ from company.errors import Forbidden, Refusal
 from tasks.actions.documents import attach
 from tasks.models import Approval
 from tests.support.cast import work_until_quiet
+from tests.support.site import public_site
 
 SALES = "город,выручка\nМосква,120\nСанкт-Петербург,80\nНижний Новгород,45\nЕкатеринбург,5\n"
 TOTAL = "awk -F, '{sum += $2} END {print sum}' ../attachments/sales.csv; head -1 ../attachments/sales.csv"
-#: What the replaced resolver gives for public.test. No connection is ever made to it.
-PUBLIC = "93.184.215.14"
 HTML = {"Content-Type": "text/html; charset=windows-1251"}
 PAGES = {
     "/": (200, HTML, "<script>x=1</script><h1>Цены</h1><p>See <a href='/more'>more</a>".encode("cp1251")),
@@ -34,37 +30,10 @@ PAGES = {
 }
 
 
-class Site(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.asked.append(self.path)
-        status, headers, body = PAGES[self.path]
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, value.format(port=self.server.server_port))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.fixture
 def site(monkeypatch):
-    """A server on loopback, which the guard takes for a public one under the name public.test."""
-    resolve, connect = socket.getaddrinfo, connection.create_connection
-
-    def replaced_resolver(host, port, *arguments, **named):
-        return resolve(PUBLIC if host == "public.test" else "127.0.0.1", port, *arguments, **named)
-
-    monkeypatch.setattr(socket, "getaddrinfo", replaced_resolver)
-    monkeypatch.setattr(
-        connection, "create_connection", lambda to, *a, **k: connect(("127.0.0.1", to[1]), *a, **k)
-    )
-    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as server:
-        server.asked, server.url = [], f"http://public.test:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with public_site(monkeypatch, PAGES) as server:
         yield server
-        server.shutdown()
 
 
 def pdf(text, password=None):
@@ -91,6 +60,12 @@ def test_a_table_reads_and_adds_up_the_same_however_it_was_saved(acme, plain, en
     give(acme, plain.issue, "sales.csv", SALES.replace("\n", "\r\n").encode(encoding))
     assert SALES in plain.read_attachment("Sales.CSV")
     assert plain.run_command(TOTAL) == "250\nгород,выручка\n[Exit status 0.]"
+
+
+def test_an_old_encoding_is_read_and_said_to_be_a_guess(acme, plain):
+    notes = "The café’s margin fell – see “Q3”.\nPrice: £4.50, or €5.\n"
+    give(acme, plain.issue, "notes.txt", notes.encode("cp1252"))
+    assert notes in plain.read_attachment() and "which is a guess" in plain.read_attachment()
 
 
 def test_the_newest_attachment_of_a_name_is_the_one_that_commands_see(acme, plain):
@@ -154,6 +129,13 @@ def test_a_page_that_cannot_be_read_says_why(plain, site):
     for url, cause in [*((site.url + path, cause) for path, cause in causes.items()), ("file:///x", "http")]:
         with pytest.raises(Refusal, match=cause):
             plain.fetch_page(url)
+
+
+def test_a_site_that_never_answers_is_given_up_on(plain, site, monkeypatch):
+    monkeypatch.setattr(web, "SECONDS", 0)
+    monkeypatch.setattr(web, "PATIENCE", 200)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(Refusal, match="still loading"):
+        plain.fetch_page(f"http://public.test:{silent.getsockname()[1]}/")
 
 
 def test_after_planted_instructions_fetching_needs_approval(acme, model, site):
