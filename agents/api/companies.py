@@ -12,7 +12,6 @@ from company.api.shapes import OMITTED, Body, Cents, CentsIn, Mapped, omitted, r
 from company.db import writing
 from company.errors import Forbidden
 from company.models import Budget, Company
-from company.queries import memberships
 from tasks.actions.goals import found_company
 
 
@@ -55,8 +54,9 @@ class CompanyChanges(Body):
 @get("companies", list[CompanyReply])
 def list_companies(caller: Caller) -> Mapped:
     """The caller's companies, oldest first."""
-    ids: Any = memberships(caller.user).values("company") if caller.user else [caller.actor().company_id]
-    return Mapped(Company.objects.filter(pk__in=ids).order_by("created_at", "id"), with_budgets)
+    return Mapped(
+        Company.objects.filter(pk__in=caller.company_ids()).order_by("created_at", "id"), with_budgets
+    )
 
 
 @post("companies", CompanyReply, status=201)

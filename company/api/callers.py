@@ -32,13 +32,18 @@ class Caller:
     def user(self) -> User | None:
         return self.key.user
 
+    def company_ids(self) -> list[UUID]:
+        if self.user is None:
+            return [self.actor().company_id]
+        return list(memberships(self.user).values_list("company", flat=True))
+
     def actor(self, company_id: UUID | None = None) -> Actor:
         """The caller in this company. With none named, in the only one that they have."""
         if self.agent and company_id in (None, self.agent.company_id):
             return self.agent
         if self.user is None:
             raise NotFound("There is no such company.")
-        if company_id is None and memberships(self.user).count() > 1:
+        if company_id is None and len(self.company_ids()) > 1:
             raise Malformed("You belong to several companies, so name one.", field="company")
         return actor_in(self.user, holder=self.key.id, **({"company": company_id} if company_id else {}))
 

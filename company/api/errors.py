@@ -24,6 +24,10 @@ class WrongMethod(Refusal):
     status, code = 405, "wrong_method"
 
 
+class ServerError(Refusal):
+    status, code = 500, "server_error"
+
+
 class Unavailable(Refusal):
     status, code = 503, "unavailable"
 

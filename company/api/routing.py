@@ -10,6 +10,7 @@ each `{name}` of the path. One that is annotated with a model arrives as a row o
 A GET whose reply is a list returns an ordered queryset, and is paged.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +18,7 @@ from typing import Any, NoReturn, TypeVar
 
 from django.conf import settings
 from django.core.exceptions import SuspiciousOperation
+from django.core.signals import got_request_exception
 from django.http import HttpResponseBase
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.parsers import BaseParser
@@ -25,10 +27,11 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from company.api.callers import BearerToken, PerKeyRate
-from company.api.errors import WrongMethod, error_response
+from company.api.errors import ServerError, WrongMethod, error_response
 from company.api.operation import Operation
 from company.errors import Malformed, Refusal, TooFast
 
+log = logging.getLogger(__name__)
 F = TypeVar("F", bound=Callable[..., Any])
 
 #: By path, then by method.
@@ -90,5 +93,7 @@ class Resource(APIView):
         if isinstance(exc, SuspiciousOperation):
             exc = Malformed(str(exc))
         if not isinstance(exc, Refusal):
-            raise exc
+            log.exception("%s %s broke off", self.request.method, self.request.path)
+            got_request_exception.send(sender=None, request=self.request._request)
+            exc = ServerError("Something went wrong in the server. Its log says what.")
         return error_response(exc)

@@ -33,6 +33,7 @@ class NewComment(Body):
 
 class CommentFilter(Query):
     after: UUID = omitted(description="Only the comments that follow this one, in the chosen order.")
+    after_comment_id: UUID = omitted(description="Another name for `after`.")
     order: Literal["asc", "desc"] = "asc"
 
 
@@ -47,8 +48,8 @@ def _describe(row: dict[str, Any]) -> dict[str, Any]:
 def list_comments(actor: Actor, issue: Issue, query: CommentFilter) -> Mapped:
     """An issue's comments, oldest first."""
     comments, ascending = Comment.objects.filter(issue=issue), query.order == "asc"
-    if query.after:
-        number = find(actor, comments, query.after, "after").number
+    if after := query.after or query.after_comment_id:
+        number = find(actor, comments, after, "after").number
         comments = comments.filter(number__gt=number) if ascending else comments.filter(number__lt=number)
     rows = comments.order_by("number" if ascending else "-number").annotate(kind=F("author__kind")).values()
     return Mapped(rows, lambda page: list(map(_describe, page)))
