@@ -34,6 +34,7 @@ def draw(title: str, kind: Kind, labels: Sequence[str], series: Mapping[str, Seq
             chart.add_y_axis(tick_formatter=lambda key, *_: key.partition(" ")[2])
         else:
             chart.add_line(list(enumerate(exact)), name=_printable(name), stroke_color=colour)
+            chart.add_x_scale(0, len(names) - 1)
             ticks = list(range(0, len(names), -(-len(names) // LINE_LABELS)))
             chart.add_x_axis(ticks=ticks, tick_formatter=lambda place, *_: shorten(names[int(place)], 14))
             chart.add_y_axis(name=_printable(name) if len(series) == 1 else None, tick_formatter=_figure)

@@ -1,15 +1,18 @@
+import socket
+
 import pytest
 
 from agents.demo.model_server import call, in_turn
 from agents.workspace import paths
 from agents.workspace.lifecycle import workspace_of
+from company.db import store
 from company.errors import Conflict, Forbidden, Refusal
 from tasks.actions.approvals import decide
 from tasks.actions.checkout import release
 from tasks.actions.projects import create_project
 from tasks.models import Approval
 from tests.support.cast import work_until_quiet
-from tests.support.workspaces import git
+from tests.support.workspaces import Hands, git
 
 
 def test_listing_and_searching_leave_out_what_is_ignored_or_deleted(take):
@@ -112,6 +115,15 @@ def test_pushing_waits_for_approval_and_sends_only_the_issues_branch(acme, model
     decide(acme.owner, approval=Approval.objects.get(), approved=True)
     work_until_quiet()
     assert (git(source, "show", f"pulseboard/{issue}:a"), git(source, "rev-parse", "main")) == ("b", main)
+
+
+def test_a_url_that_the_host_did_not_name_must_still_be_public_when_it_is_used(acme):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/shop.git"
+        project = create_project(acme.owner, name="Rebound", repo_url=url)
+        store(project, repo_is_hosts=False)
+        with pytest.raises(Refusal, match="not at a public address"):
+            Hands(acme.engineer, acme.issue(project=project)).list_files()
 
 
 def test_tools_that_cannot_be_of_use_are_not_offered(acme, model):

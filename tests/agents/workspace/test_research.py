@@ -134,8 +134,11 @@ def test_a_page_that_cannot_be_read_says_why(plain, site):
 def test_a_site_that_never_answers_is_given_up_on(plain, site, monkeypatch):
     monkeypatch.setattr(web, "SECONDS", 0)
     monkeypatch.setattr(web, "PATIENCE", 200)
-    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(Refusal, match="still loading"):
-        plain.fetch_page(f"http://public.test:{silent.getsockname()[1]}/")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        with pytest.raises(Refusal, match="still loading"):
+            plain.fetch_page(f"http://public.test:{silent.getsockname()[1]}/")
+        # The download must have connected before the real resolver is back.
+        silent.accept()[0].close()
 
 
 def test_after_planted_instructions_fetching_needs_approval(acme, model, site):
