@@ -8,7 +8,7 @@ from company.actor import Actor
 from company.models import Member
 from company.pages.frame import route
 from company.queries import budgets_of, colleagues
-from tasks.models import WORKABLE, Approval, Status
+from tasks.models import WORKABLE, Approval, Issue, Status
 from tasks.pages.cards import Card, cards_of, first_ids
 from tasks.pages.goals import goals_of
 from tasks.pages.progress import progress_by
@@ -53,11 +53,12 @@ def _approvals_for(actor: Actor) -> list[Approval]:
 
 def _cards_for(actor: Actor) -> list[Card]:
     """The issues whose next move is this person's, those that hold an agent up first."""
-    me, issues = actor.member, issues_of(actor).order_by(*PICKING_ORDER)
+    # The member implies the company. Naming that too would lead SQLite to the index of all its issues.
+    me, issues = actor.member, Issue.objects.order_by(*PICKING_ORDER)
     ready = issues.filter(status__in=WORKABLE, open_blockers=0)
     candidates = [
         issues.filter(waits_on=me),
-        issues.filter(status=Status.IN_REVIEW, reviewer=me),
+        issues.filter(company=actor.company_id, status=Status.IN_REVIEW, reviewer=me),
         ready.filter(assignee=me),
         ready.filter(assignee=None, assignee_role=None, sponsor=me),
     ]

@@ -11,9 +11,9 @@ from company.errors import Malformed
 from company.models import Activity
 from company.pages.frame import route
 from tasks.actions.inbox import dismiss
-from tasks.models import InboxItem
+from tasks.models import InboxItem, Issue
 from tasks.pages.fields import whole_number
-from tasks.queries import issues_of, open_items
+from tasks.queries import open_items
 
 ROWS = 50
 
@@ -38,7 +38,7 @@ def mark_read(request: HttpRequest, actor: Actor) -> None:
 
 def show_activity(request: HttpRequest, actor: Actor) -> HttpResponse:
     page = _page(request, Activity.objects.filter(company=actor.company_id).select_related("actor"))
-    issues = issues_of(actor).only("identifier", "title").in_bulk({row.issue_id for row in page["rows"]})
+    issues = Issue.objects.only("identifier", "title").in_bulk({row.issue_id for row in page["rows"]})
     for row in page["rows"]:
         row.issue = issues.get(row.issue_id)
     return render(request, "tasks/activity.html", page)
