@@ -1,6 +1,5 @@
 """Talking to somebody else's MCP server. The SDK is slow to import, and so is this module."""
 
-import ipaddress
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -15,6 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from agents.mcp.config import ServerConfig
 from agents.models.mcp import McpServer
+from agents.runtimes.config import refuse_private
 from agents.runtimes.sealed import unseal
 from agents.runtimes.waiting import Stopped, wait_for
 from company.errors import AgainstRule
@@ -121,9 +121,11 @@ async def _watch_connection(request: httpx2.Request) -> None:
 
 
 async def _refuse_private_peer(event: str, facts: dict[str, Any]) -> None:
-    """Before any byte is sent: a name may point elsewhere than when it was saved."""
+    """Runs before any byte is sent."""
     if event == "connection.connect_tcp.complete":
         stream = facts["return_value"]
-        if not ipaddress.ip_address(stream.get_extra_info("server_addr")[0]).is_global:
+        try:
+            refuse_private(stream.get_extra_info("server_addr")[0])
+        except PermissionError:
             await stream.aclose()
-            raise PermissionError("only the instance's owner may name a private address")
+            raise

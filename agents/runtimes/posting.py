@@ -1,13 +1,13 @@
 """The HTTP client that all calls to http agents share. It lives on the loop of `waiting`."""
 
 import atexit
-import ipaddress
 import socket
 from functools import cache
 
 import aiohttp
 
 from agents.llm.errors import CallError, Trouble, retry_after_of
+from agents.runtimes.config import refuse_private
 from agents.runtimes.waiting import start
 
 KEPT_BYTES = 4000
@@ -50,8 +50,6 @@ def _session(may_be_private: bool) -> aiohttp.ClientSession:
 
 
 def _public_socket(found: aiohttp.AddrInfoType) -> socket.socket:
-    """Checks the very address that is dialled: a name may point elsewhere than when it was saved."""
     family, kind, protocol, _, address = found
-    if not ipaddress.ip_address(address[0]).is_global:
-        raise PermissionError(0, "only the instance's owner may name a private address")
+    refuse_private(address[0])
     return socket.socket(family, kind, protocol)

@@ -17,6 +17,8 @@ class Launch:
     mcp_url: str
     sign_in_folder: Path | None
     max_cost_usd: float | None
+    #: The workspace holds somebody else's work.
+    is_reply: bool
 
 
 class Program:
@@ -73,8 +75,9 @@ class ClaudeCode(Preset):
                 "--allowedTools",
                 "Bash,Edit,Write,Read,WebFetch,WebSearch,mcp__pulseboard",
             ),
-            # Runs share the sign-in folder, so settings that one leaves there must not steer the next.
-            *("--setting-sources", "project", "--max-budget-usd", str(launch.max_cost_usd)),
+            # Hooks that another run has left, in the sign-in folder or in its work, must not get this key.
+            *("--setting-sources", "" if launch.is_reply else "project"),
+            *("--max-budget-usd", str(launch.max_cost_usd)),
         ]
 
     def environment(self, launch: Launch) -> dict[str, str]:

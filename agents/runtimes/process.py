@@ -10,7 +10,7 @@ from agents.llm.errors import CallError, Trouble
 from agents.llm.ladder import last_resort
 from agents.loop.context import context_of
 from agents.mcp.gates import unused_approvals
-from agents.models import Step
+from agents.models import Run, Step
 from agents.runs.interruptions import Failure, LimitReached, Park, RunOver
 from agents.runs.live import LiveRun
 from agents.runtimes.output import Output
@@ -125,7 +125,8 @@ def _pass_gate(live: LiveRun, context: Context, config: ProcessConfig) -> None:
 
 def _start(box: Sandbox, config: ProcessConfig, output: Output, briefing: str) -> Outcome:
     turn, program, live = output.turn, output.program, output.turn.live
-    launch = Launch(f"{server_url()}/api/mcp", config.sign_in(live.agent), config.max_cost_usd)
+    is_reply = live.run.kind == Run.Kind.REPLY
+    launch = Launch(f"{server_url()}/api/mcp", config.sign_in(live.agent), config.max_cost_usd, is_reply)
     sign_in = [launch.sign_in_folder] if launch.sign_in_folder else []
     for folder in sign_in:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ import pytest
 
 from agents.models import Charge, Run, Step, Workspace
 from company.money import DOLLAR
+from tasks.actions.comments import add_comment
 from tasks.actions.projects import create_project
 from tasks.models import Status
 from tests.support.cast import fresh, work_until_quiet
@@ -66,3 +67,16 @@ def test_a_real_coding_agent_stops_at_its_cap(live_server, settings, acme, comma
     assert len(model.requests) == 1
     assert "reached its cap" in issue.comments.earliest("number").body
     assert Charge.objects.get(agent__adapter="process").amount > DOLLAR // 10_000
+
+
+@pytest.mark.parametrize(("command", "config_for"), [case("PULSEBOARD_TEST_CLAUDE", claude_code)])
+def test_a_real_coding_agent_replies_without_changing_the_work(
+    live_server, settings, acme, command, config_for
+):
+    settings.PUBLIC_URL, issue = live_server.url, acme.issue()
+    with coding_model() as model:
+        acme.hire("Coder", adapter="process", adapter_config=config_for(model.url) | {"command": command})
+        add_comment(acme.owner, issue=issue, body="@Coder, a question.")
+        work_until_quiet()
+    assert "Read-only file system" in json.dumps(model.requests)
+    assert issue.comments.latest("number").author.name == "Coder"
