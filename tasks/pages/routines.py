@@ -1,0 +1,75 @@
+"""Recurring issues and their schedules."""
+
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+
+from company.actor import Actor
+from company.pages.frame import address_of, route
+from company.queries import find
+from tasks.models import Priority
+from tasks.pages.fields import Choices, issue_fields
+from tasks.routines.actions import create_routine, delete_routine, routines_of, run_routine, update_routine
+from tasks.routines.schedule import zone_names
+
+
+def show_all(request: HttpRequest, actor: Actor) -> HttpResponse:
+    context = _menus(actor, timezone.get_current_timezone_name(), Priority.MEDIUM)
+    return render(request, "tasks/routines/list.html", context | {"routines": routines_of(actor)})
+
+
+def show_one(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    routine = find(actor, routines_of(actor), id)
+    context = _menus(actor, routine.timezone, Priority(routine.priority))
+    return render(
+        request,
+        "tasks/routines/routine.html",
+        context | {"routine": routine, "assignee": routine.assignee or routine.assignee_role},
+    )
+
+
+def _menus(actor: Actor, zone: str, priority: Priority) -> dict[str, Any]:
+    zones = [(name, name) for name in zone_names().values()]
+    return {"choices": Choices(actor), "zones": zones, "zone": zone, "priority": priority}
+
+
+def create(request: HttpRequest, actor: Actor) -> None:
+    create_routine(actor, **{"cron": ""} | _fields(actor, request.POST))
+
+
+def edit(request: HttpRequest, actor: Actor, id: UUID) -> None:
+    update_routine(actor, routine=find(actor, routines_of(actor), id), **_fields(actor, request.POST))
+    messages.success(request, "Saved.")
+
+
+def run(request: HttpRequest, actor: Actor, id: UUID) -> None:
+    messages.success(request, f"Opened {run_routine(actor, routine=find(actor, routines_of(actor), id))}.")
+
+
+def delete(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    delete_routine(actor, routine=find(actor, routines_of(actor), id))
+    return redirect(address_of(actor, "routines"))
+
+
+def _fields(actor: Actor, given: Mapping[str, Any]) -> dict[str, Any]:
+    shared = {
+        name: given[name]
+        for name in ("title", "description", "priority", "assignee", "project")
+        if name in given
+    }
+    schedule = {name: given[name] for name in ("cron", "timezone") if name in given}
+    switch = {"enabled": given["enabled"] == "on"} if "enabled" in given else {}
+    return issue_fields(actor, shared) | schedule | switch
+
+
+urlpatterns = [
+    route("routines", get=show_all, post=create),
+    route("routines/<uuid:id>", get=show_one, post=edit),
+    route("routines/<uuid:id>/run", post=run),
+    route("routines/<uuid:id>/delete", post=delete),
+]

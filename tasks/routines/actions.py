@@ -1,0 +1,159 @@
+"""Recurring issues. Beat says when to look; `Routine.due_at` decides whether a firing is due."""
+
+import json
+import logging
+from typing import TypedDict, Unpack
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from django_celery_beat.models import CrontabSchedule, PeriodicTask
+
+from company.actions.activity import record
+from company.actor import Actor, action
+from company.db import store, writing
+from company.errors import AgainstRule
+from company.models import Member, Role
+from tasks.actions.creating import clean_description, clean_title, create_issue
+from tasks.actions.handover import assignee_fields
+from tasks.models import Issue, Priority, Project
+from tasks.models.routine import Routine
+from tasks.routines.schedule import next_firing, parse_cron, parse_zone
+
+log = logging.getLogger(__name__)
+
+FIRING_JOB = "tasks.fire_routine"
+MOST_ROUTINES = 500
+
+
+class RoutineFields(TypedDict, total=False):
+    title: str
+    description: str
+    priority: Priority
+    project: Project | None
+    assignee: Member | Role | None
+    cron: str
+    timezone: str
+    enabled: bool
+
+
+def routines_of(actor: Actor) -> QuerySet[Routine]:
+    related = ("periodic_task__crontab", "assignee", "assignee_role", "project", "last_issue")
+    return actor.company.routines.select_related(*related).order_by("created_at", "id")
+
+
+@action
+def create_routine(actor: Actor, **fields: Unpack[RoutineFields]) -> Routine:
+    """Needs `title` and `cron`."""
+    actor.require_person("add routines")
+    if actor.company.routines.count() >= MOST_ROUTINES:
+        raise AgainstRule(f"A company has at most {MOST_ROUTINES} routines.")
+    routine = Routine(company=actor.company)
+    routine.periodic_task = PeriodicTask.objects.create(
+        name=f"routine {routine.id}",
+        task=FIRING_JOB,
+        args=json.dumps([str(routine.id)]),
+        crontab=CrontabSchedule.objects.create(timezone="UTC"),
+    )
+    _fill(actor, routine, {"enabled": True, **fields})
+    record(actor, "routine.created", f"added the routine “{routine}”")
+    return routine
+
+
+@action
+def update_routine(actor: Actor, *, routine: Routine, **fields: Unpack[RoutineFields]) -> Routine:
+    actor.require_person("change routines")
+    routine.refresh_from_db()
+    _fill(actor, routine, fields)
+    record(actor, "routine.changed", f"changed the routine “{routine}”", fields=sorted(fields))
+    return routine
+
+
+@action
+def delete_routine(actor: Actor, *, routine: Routine) -> None:
+    actor.require_person("delete routines")
+    crontab = routine.periodic_task.crontab
+    routine.delete()
+    crontab.delete()
+    record(actor, "routine.deleted", f"deleted the routine “{routine}”")
+
+
+@action
+def run_routine(actor: Actor, *, routine: Routine) -> Issue:
+    """Make its issue now, and leave its schedule as it is."""
+    actor.require_person("run routines")
+    routine.refresh_from_db()
+    if routine.last_issue and routine.last_issue.is_open:
+        raise AgainstRule(f"{routine.last_issue}, the last issue of this routine, is still open.")
+    return _open_issue(actor, routine)
+
+
+def _fill(actor: Actor, routine: Routine, fields: RoutineFields) -> None:
+    routine.title = clean_title(actor, fields.get("title", routine.title))
+    routine.description = clean_description(actor, fields.get("description", routine.description))
+    routine.priority = fields.get("priority", routine.priority)
+    routine.project = fields.get("project", routine.project)
+    if "assignee" in fields:
+        for name, value in assignee_fields(fields["assignee"]).items():
+            setattr(routine, name, value)
+    task, before = routine.periodic_task, (routine.cron, routine.timezone, routine.enabled)
+    for name, value in parse_cron(fields.get("cron", routine.cron)).items():
+        setattr(task.crontab, name, value)
+    task.crontab.timezone = parse_zone(fields.get("timezone", routine.timezone))
+    task.enabled = fields.get("enabled", routine.enabled)
+    if (routine.cron, routine.timezone, task.enabled) != before or routine._state.adding:
+        task.crontab.save()
+        task.save()
+        routine.due_at = next_firing(task.crontab, timezone.now()) if task.enabled else None
+    routine.save()
+
+
+def fire(routine_id: UUID | str) -> None:
+    due = Routine.objects.filter(pk=routine_id, due_at__lte=timezone.now())
+    for company_id in due.values_list("company", flat=True):
+        with writing(company_id):
+            if routine := due.select_related("periodic_task__crontab", "last_issue").first():
+                _fire(Actor.system(company_id), routine)
+
+
+def fire_overdue() -> None:
+    """Beat sends a firing once, and after downtime loads only the schedules that are within two hours."""
+    for routine_id in Routine.objects.filter(due_at__lte=timezone.now()).values_list("id", flat=True):
+        try:
+            fire(routine_id)
+        except Exception:
+            # One routine's trouble must not stop the rest.
+            log.exception("The routine %s could not fire", routine_id)
+
+
+def _fire(system: Actor, routine: Routine) -> None:
+    # Counted from now, so however many firings were missed, this is their only catch-up.
+    store(routine, due_at=next_firing(routine.periodic_task.crontab, timezone.now()))
+    last = routine.last_issue
+    if last is None or not last.is_open:
+        _open_issue(system, routine)
+        return
+    store(routine, skipped=routine.skipped + 1)
+    if routine.skipped == 1:
+        summary = f"skipped the routine “{routine}”, because {last} is still open"
+        record(system, "routine.skipped", summary, issue_id=last.id)
+
+
+def _open_issue(actor: Actor, routine: Routine) -> Issue:
+    issue = create_issue(
+        actor,
+        title=routine.title,
+        description=routine.description,
+        priority=Priority(routine.priority),
+        project=routine.project,
+        assignee=_successor(routine.assignee) if routine.assignee else routine.assignee_role,
+    )
+    store(routine, last_issue=issue, skipped=0)
+    record(actor, "routine.fired", f"opened {issue} for the routine “{routine}”", issue_id=issue.id)
+    return issue
+
+
+def _successor(member: Member) -> Member | None:
+    """The member or, once it has left, the nearest one above it."""
+    line = [member, *member.chain_of_command()]
+    return next((each for each in line if each.is_active and each.access != Member.Access.VIEWER), None)
