@@ -1,0 +1,68 @@
+"""The rules of routing, its settings and its recent decisions."""
+
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from agents.models import ModelProfile
+from agents.models.routing import RoutingRule
+from agents.routing.queries import accuracy, decisions_of
+from agents.routing.rules import add_rule, configure_routing, remove_rule, router_of, update_rule
+from company.actor import Actor
+from company.pages.frame import route
+from company.queries import find
+from tasks.pages.fields import Choices, filled, issue_fields
+
+NO_MODEL = "none"
+
+
+def show(request: HttpRequest, actor: Actor) -> HttpResponse:
+    company, router = actor.company, router_of(actor)
+    models = [
+        (str(id), name) for id, name in company.model_profiles.order_by("name").values_list("id", "name")
+    ]
+    context = {
+        "rules": company.routing_rules.select_related("project", "assignee", "assignee_role"),
+        "models": [("", "The cheapest model"), *models, (NO_MODEL, "No model: go straight to a person")],
+        "model": router.model_id if router.asks_model else NO_MODEL,
+        "sources": [(name, name) for name in company.sources.order_by("name").values_list("name", flat=True)],
+        "accuracy": accuracy(company.id, since=timezone.now() - timedelta(days=30)),
+        "decisions": decisions_of(company.id).select_related("issue").order_by("-decided_at")[:30],
+        "choices": Choices(actor),
+    }
+    return render(request, "agents/routing.html", context)
+
+
+def configure(request: HttpRequest, actor: Actor) -> None:
+    chosen = request.POST.get("model", "")
+    model = None if chosen in ("", NO_MODEL) else find(actor, ModelProfile, chosen)
+    configure_routing(actor, enabled="enabled" in request.POST, asks_model=chosen != NO_MODEL, model=model)
+    messages.success(request, "Saved.")
+
+
+def add(request: HttpRequest, actor: Actor) -> None:
+    given = request.POST
+    fields: dict[str, Any] = filled(given, "label", "source") | {"words": given.get("words", "").split(",")}
+    add_rule(actor, **fields, **issue_fields(actor, filled(given, "project", "assignee")))
+
+
+def raise_rule(request: HttpRequest, actor: Actor, id: UUID) -> None:
+    rule = find(actor, RoutingRule, id)
+    update_rule(actor, rule=rule, position=rule.position - 1)
+
+
+def remove(request: HttpRequest, actor: Actor, id: UUID) -> None:
+    remove_rule(actor, rule=find(actor, RoutingRule, id))
+
+
+urlpatterns = [
+    route("routing", get=show, post=configure),
+    route("routing/rules", post=add),
+    route("routing/rules/<uuid:id>/raise", post=raise_rule),
+    route("routing/rules/<uuid:id>/delete", post=remove),
+]

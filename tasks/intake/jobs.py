@@ -1,0 +1,24 @@
+from company.celery import app, nudge
+from tasks.intake import events, posts, silence
+from tasks.intake.receiving import TAKING_JOB
+
+
+@app.task(name=TAKING_JOB)
+def take_events(source_id: str) -> None:
+    events.take_events(source_id)
+
+
+@app.task(name=posts.POSTING_JOB)
+def send_posts(source_id: str) -> None:
+    posts.send_posts(source_id)
+
+
+@app.task(name="tasks.sweep_intake")
+def sweep() -> None:
+    """Makes up for lost nudges, and starts retries and the posts of issues that have ended."""
+    for source_id in events.due_events().values_list("source", flat=True).distinct():
+        nudge(TAKING_JOB, source_id)
+    for source_id in posts.ready_posts().values_list("source", flat=True).distinct():
+        nudge(posts.POSTING_JOB, source_id)
+    posts.give_up_on_cut_off()
+    silence.check_silence()

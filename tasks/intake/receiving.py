@@ -1,0 +1,74 @@
+"""The webhook's whole job: check a delivery, store it once, and answer. It needs no worker."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+
+from django.utils import timezone
+
+from company.celery import nudge
+from company.db import atomically, store
+from company.errors import NotFound, TooFast, Unauthenticated
+from company.queries import as_uuid
+from company.text import shorten
+from company.vault import redact, reveal
+from tasks.intake.services import SERVICES
+from tasks.intake.services.base import Handshake, Headers, Message
+from tasks.models.intake import Event, Source
+
+TAKING_JOB = "tasks.take_events"
+MOST_WAITING = 20_000
+
+
+def receive(source_id: str, headers: Headers, body: bytes) -> dict[str, str]:
+    """The answer for the sender."""
+    sources = Source.objects.filter(pk=as_uuid(source_id), enabled=True).select_related("secret", "company")
+    source = next(iter(sources), None)
+    if source is None:
+        raise NotFound("There is no such source, or it is switched off.")
+    service, secret = SERVICES[source.kind], reveal(source.secret)
+    if not (secret and service.is_authentic(secret, headers, body)):
+        raise Unauthenticated("The signature is missing, wrong or too old.", code="bad_signature")
+    message = service.read(headers, body)
+    if isinstance(message, Handshake):
+        return message.answer
+    if message is None:
+        return {"status": "ignored"}
+    if not service.hears(source, message):
+        _note_unheard(source, message)
+        return {"status": "not_allowed"}
+    if source.events.filter(key=message.key).exists():
+        return {"status": "duplicate"}
+    _store(source, message)
+    return {"status": "stored"}
+
+
+def _note_unheard(source: Source, message: Message) -> None:
+    who = shorten(f"{message.sender} in {message.chat}", 200)
+    if who != source.last_unheard:
+        with atomically():
+            store(source, last_unheard=who)
+
+
+def _store(source: Source, message: Message) -> None:
+    now, waiting = timezone.now(), source.events.filter(due_at__isnull=False)
+    if waiting[MOST_WAITING - 1 :].exists():
+        raise TooFast(f"{MOST_WAITING:,} events of this source are waiting. Send this one again later.")
+    message.title, message.text = redact(source.company, message.title), redact(source.company, message.text)
+    sent_at = min(datetime.fromtimestamp(message.sent_at, UTC), now) if message.sent_at else now
+    event = Event(
+        company=source.company,
+        source=source,
+        key=message.key,
+        thread=message.follows or message.key,
+        title=message.title,
+        message=asdict(message),
+        expires_at=sent_at + timedelta(minutes=source.ttl_minutes),
+        # Events are taken in this order, and the stop switch does not queue.
+        due_at=datetime.fromtimestamp(0, UTC) if message.command else now,
+    )
+    with atomically():
+        # With others due, a job is on its way and takes this one too.
+        if message.command or not waiting.filter(due_at__lte=now).exists():
+            nudge(TAKING_JOB, source.id)
+        # A twin that arrived at the same moment may have got there first.
+        Event.objects.bulk_create([event], ignore_conflicts=True)

@@ -1,0 +1,69 @@
+"""What chat services have in common: messages without titles, and posting back."""
+
+from abc import abstractmethod
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any
+
+from company.text import shorten
+from tasks.intake.services.base import Service
+
+if TYPE_CHECKING:
+    import httpx
+
+COMMANDS = ("pause", "resume")
+TIMEOUT_SECONDS = 15
+
+
+class Outcome(Enum):
+    #: Nothing was posted, and it may work later.
+    LATER = auto()
+    #: Nothing was posted, and a person has to mend something.
+    REFUSED = auto()
+    #: It may have been posted, so it must not be sent again.
+    UNKNOWN = auto()
+
+
+class PostError(Exception):
+    def __init__(self, outcome: Outcome, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.outcome, self.retry_after = outcome, retry_after
+
+
+class Chat(Service):
+    api_base: str
+    #: What a bot token looks like.
+    token_pattern: str
+
+    @abstractmethod
+    def post(self, api_base: str, token: str, address: dict[str, Any], text: str) -> str:
+        """Post the text as plain text, cut to the service's limit. Returns the new message's key."""
+
+
+def title_of(text: str) -> str:
+    return shorten(text.strip().partition("\n")[0], 120)
+
+
+def send(
+    url: str, payload: dict[str, Any], headers: dict[str, str]
+) -> "tuple[httpx.Response, dict[str, Any]]":
+    """The response, and its JSON if it has any."""
+    import httpx  # slow to import
+
+    # An error's own text can hold the address, and Telegram's holds the token.
+    try:
+        response = httpx.post(url, json=payload, headers=headers, timeout=TIMEOUT_SECONDS)
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+        raise PostError(Outcome.LATER, f"it could not be reached ({type(error).__name__})") from None
+    except httpx.HTTPError as error:
+        raise PostError(Outcome.UNKNOWN, f"it did not answer ({type(error).__name__})") from None
+    try:
+        reply = response.json()
+    except ValueError:
+        reply = None
+    return response, reply if isinstance(reply, dict) else {}
+
+
+def outcome_of(status: int) -> Outcome:
+    if status in (429, 503):
+        return Outcome.LATER
+    return Outcome.REFUSED if 300 <= status < 500 else Outcome.UNKNOWN
