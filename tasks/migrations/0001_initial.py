@@ -11,6 +11,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ('company', '0001_initial'),
+        ('django_celery_beat', '0019_alter_periodictasks_options'),
     ]
 
     operations = [
@@ -235,6 +236,89 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='issues', to='tasks.project'),
         ),
         migrations.CreateModel(
+            name='Routine',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('title', models.CharField(max_length=500)),
+                ('description', models.TextField(blank=True)),
+                ('priority', models.PositiveSmallIntegerField(choices=[(0, 'Critical'), (1, 'High'), (2, 'Medium'), (3, 'Low')], default=2)),
+                ('due_at', models.DateTimeField(db_index=True, null=True)),
+                ('skipped', models.PositiveIntegerField(default=0)),
+                ('assignee', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='company.member')),
+                ('assignee_role', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='company.role')),
+                ('company', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='routines', to='company.company')),
+                ('last_issue', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='tasks.issue')),
+                ('periodic_task', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='django_celery_beat.periodictask')),
+                ('project', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='tasks.project')),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
+            name='Source',
+            fields=[
+                ('id', models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ('name', models.CharField(max_length=80)),
+                ('kind', models.CharField(choices=[('json', 'Plain JSON'), ('github', 'GitHub issues'), ('slack', 'Slack'), ('telegram', 'Telegram')], max_length=10)),
+                ('enabled', models.BooleanField(default=True)),
+                ('api_base', models.TextField(blank=True)),
+                ('chats', models.JSONField(default=list)),
+                ('senders', models.JSONField(default=list)),
+                ('linked_owners', models.JSONField(default=dict)),
+                ('ttl_minutes', models.PositiveIntegerField(default=1440)),
+                ('silence_minutes', models.PositiveIntegerField(null=True)),
+                ('check_silence_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('last_unheard', models.TextField(blank=True)),
+                ('quiet_until', models.DateTimeField(default=django.utils.timezone.now)),
+                ('bot_token', models.ForeignKey(null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='company.secret')),
+                ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='sources', to='company.company')),
+                ('project', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='tasks.project')),
+                ('secret', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='company.secret')),
+            ],
+            options={
+                'verbose_name': 'intake source',
+            },
+        ),
+        migrations.CreateModel(
+            name='Post',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('text', models.TextField(blank=True)),
+                ('address', models.JSONField()),
+                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('sending', 'Sending'), ('sent', 'Sent'), ('failed', 'Failed')], default='waiting', max_length=8)),
+                ('due_at', models.DateTimeField(default=django.utils.timezone.now, null=True)),
+                ('failures', models.PositiveSmallIntegerField(default=0)),
+                ('key', models.CharField(blank=True, max_length=255)),
+                ('issue', models.OneToOneField(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tasks.issue')),
+                ('source', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='posts', to='tasks.source')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Event',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(max_length=255)),
+                ('thread', models.CharField(max_length=255)),
+                ('title', models.TextField()),
+                ('message', models.JSONField()),
+                ('state', models.CharField(choices=[('waiting', 'Waiting'), ('done', 'Taken'), ('failed', 'Failed'), ('expired', 'Too old'), ('discarded', 'Discarded')], default='waiting', max_length=10)),
+                ('received_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('expires_at', models.DateTimeField()),
+                ('due_at', models.DateTimeField(null=True)),
+                ('failures', models.PositiveSmallIntegerField(default=0)),
+                ('note', models.TextField(blank=True)),
+                ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.company')),
+                ('issue', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='tasks.issue')),
+                ('source', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='events', to='tasks.source')),
+            ],
+            options={
+                'verbose_name': 'intake event',
+            },
+        ),
+        migrations.CreateModel(
             name='Tally',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -365,6 +449,42 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='issue',
             constraint=models.CheckConstraint(condition=models.Q(('status', 'blocked'), ('waits_for', ''), _negated=True), name='block_has_cause'),
+        ),
+        migrations.AddConstraint(
+            model_name='source',
+            constraint=models.UniqueConstraint(fields=('company', 'name'), name='one_source_per_name'),
+        ),
+        migrations.AddIndex(
+            model_name='post',
+            index=models.Index(fields=['source', 'key'], name='tasks_post_source__1fc486_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='post',
+            index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='due_posts'),
+        ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(fields=['source', 'thread'], name='tasks_event_source__db5c00_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(fields=['source', 'id'], name='tasks_event_source__0317ca_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(fields=['company', 'id'], name='tasks_event_company_d423c8_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(fields=['company', 'state', 'id'], name='tasks_event_company_49e4f9_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['source', 'due_at'], name='due_events'),
+        ),
+        migrations.AddConstraint(
+            model_name='event',
+            constraint=models.UniqueConstraint(fields=('source', 'key'), name='one_event_per_key'),
         ),
         migrations.AddIndex(
             model_name='tally',

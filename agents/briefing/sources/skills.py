@@ -1,0 +1,17 @@
+"""The names of an agent's skills. Their texts stay out of the prompt until it asks for one."""
+
+from agents.briefing.compose import source
+from agents.briefing.sizes import BYTES_PER_TOKEN
+from agents.tools.base import Context
+from agents.tools.skills import skills_of
+from company.text import shorten
+
+
+@source("Skills", place=30, weight=5, more="read_skill with no name lists them all.")
+def skills(context: Context, tokens: int) -> str:
+    known = skills_of(context)
+    if not known:
+        return ""
+    room = max((tokens - 30) * BYTES_PER_TOKEN // len(known), 80)
+    lines = [shorten(f"- {slug}: {description}", room) for slug, description in known.items()]
+    return "\n".join(["Before work that one of these fits, load it with read_skill.", *lines])

@@ -1,0 +1,36 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError
+
+from agents.packages.exporting import export_package
+from agents.packages.files import zip_of
+from company.actor import Actor
+from company.management.base import PulseboardCommand, company_named
+from company.models import Company
+from company.queries import owners
+
+
+class Command(PulseboardCommand):
+    help = "Write a company as a package, and print its path."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("path", type=Path, nargs="?", help="a new folder or .zip file (SLUG.zip)")
+        parser.add_argument("--company", help="its id, issue prefix or name, if there are several")
+
+    def handle(self, *, path: Path | None, company: str | None, **_: Any) -> None:
+        chosen = Company.objects.all()[:2] if company is None else [company_named(company)]
+        if len(chosen) != 1:
+            raise CommandError("Name a company with --company." if chosen else "There is no company yet.")
+        slug, texts = export_package(Actor(owners(chosen[0])[0]))
+        path = path or Path(f"{slug}.zip")
+        if path.is_file() or (path.is_dir() and any(path.iterdir())):
+            raise CommandError(f"{path} exists already. Name a new file or an empty folder.")
+        if path.suffix.lower() == ".zip":
+            path.write_bytes(zip_of(texts))
+        else:
+            for name, text in texts.items():
+                (path / name).parent.mkdir(parents=True, exist_ok=True)
+                (path / name).write_bytes(text.encode())
+        self.say(str(path))

@@ -1,0 +1,30 @@
+from agents.models.package import Skill
+from agents.packages.documents import slug_of
+from agents.tools.base import Context, Effect, tool
+from agents.tools.reading import page_of
+from company.errors import NotFound
+
+
+def skills_of(context: Context) -> dict[str, str]:
+    """Descriptions by slug."""
+    return dict(
+        sorted(Skill.objects.filter(agents=context.actor.member.pk).values_list("slug", "description"))
+    )
+
+
+@tool(Effect.READ, core=True, when=lambda context: bool(skills_of(context)), doing="reading a skill")
+def read_skill(context: Context, name: str = "", file: str = "", offset: int = 0) -> str:
+    """Load one of your skills, or a file that it refers to."""
+    if not name:
+        return page_of("\n".join(f"{slug}: {about}" for slug, about in skills_of(context).items()), offset)
+    skill = Skill.objects.filter(agents=context.actor.member.pk, slug=slug_of(name)).first()
+    if skill is None:
+        raise NotFound(f"You have no such skill. Yours are: {', '.join(skills_of(context))}.")
+    listing = f"Its files: {', '.join(skill.files) or 'none'}."
+    if not file:
+        return page_of(
+            f"{skill.body or skill.description}\n\n{listing if skill.files else ''}".strip(), offset
+        )
+    if (text := skill.files.get(file.removeprefix("./"))) is None:
+        raise NotFound(f"{skill.slug} has no such file. {listing}")
+    return page_of(text, offset)
