@@ -1,8 +1,10 @@
 """The one way in which work starts: pick, check out, run, and again for as long as there is work."""
 
 import logging
+from datetime import datetime
 from uuid import UUID, uuid4
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Agent, Run
@@ -17,18 +19,20 @@ from agents.telemetry.following import following
 from company.actor import Actor
 from company.db import store, writing
 from company.models import Member
+from company.prepared import prepared
+from company.queries import as_uuid
+from company.rows import insert
 from tasks import limits
 from tasks.actions.checkout import claim
 from tasks.actions.handover import hand_to_person
-from tasks.models import Wait
+from tasks.models import InboxItem, Wait
 from tasks.queries import open_items
 
 log = logging.getLogger(__name__)
 
 
 def heartbeat(member_id: UUID | str) -> None:
-    due = Member.objects.filter(pk=member_id, wake_at__lte=timezone.now())
-    for agent_id, company_id in due.values_list("id", "company"):
+    for agent_id, company_id in _if_due(as_uuid(member_id), timezone.now()):
         with worker.thread_for(company_id) as granted:
             while granted and not worker.stopping.is_set() and (run := start_run(company_id, agent_id)):
                 with following(run):
@@ -38,15 +42,15 @@ def heartbeat(member_id: UUID | str) -> None:
 def start_run(company_id: UUID, agent_id: UUID) -> Run | None:
     """Lease the agent's next run, new or parked. With nothing to do, put the agent to sleep."""
     with writing(company_id):
-        agent = Agent.objects.select_related("member__company").get(pk=agent_id)
+        [agent] = _agent(agent_id)
         member = agent.member
-        open_runs = list(agent.runs.filter(finished_at=None))
+        open_runs = _open_runs(agent_id)
         if member.paused or member.company.paused or any(run.lease_token for run in open_runs):
             return None
         if not member.is_active or agent.adapter == Agent.Adapter.EXTERNAL:
             store(member, wake_at=None)
             return None
-        picker = Picker(agent, sorted(open_runs, key=lambda run: run.created_at))
+        picker = Picker(agent, open_runs)
         while (run := picker.pick()) and _has_had_enough_tries(run):
             reason = f"Agents have started on this {limits.ATTEMPTS} times without ending it."
             hand_to_person(Actor.system(company_id), run.issue, reason)
@@ -94,15 +98,32 @@ def _lease(agent: Agent, run: Run) -> None:
     if resuming:
         store(run, **lease, status=Run.Status.RUNNING, parked_for=Wait.NOTHING, resume_at=None, approval=None)
     else:
-        news = (
-            open_items(agent.pk).filter(issue=run.issue).order_by("-id").values_list("reason", "created_at")
-        )
-        run.wake_reason, run.woken_at = news.first() or ("", None)
+        run.wake_reason, run.woken_at = next(iter(_latest_news(agent.pk, run.issue_id)), ("", None))
         run.role_version = agent.member.role.version if agent.member.role else 0
         run.agent_version = agent.version
         vars(run).update(lease)
-        run.save(force_insert=True)
+        insert(run)
     if run.kind == Run.Kind.WORK:
         claim(actor_of(run), run.issue, agent.member, worker.lease(), resuming=resuming)
     if agent.member.standstill:
         store(agent.member, standstill="")
+
+
+@prepared
+def _if_due(member_id: UUID | None, now: datetime) -> QuerySet[Member, tuple[UUID, UUID]]:
+    return Member.objects.filter(pk=member_id, wake_at__lte=now).values_list("id", "company")
+
+
+@prepared
+def _agent(agent_id: UUID) -> QuerySet[Agent]:
+    return Agent.objects.select_related("member__company", "member__role").filter(pk=agent_id)
+
+
+@prepared
+def _open_runs(agent_id: UUID) -> QuerySet[Run]:
+    return Run.objects.filter(agent=agent_id, finished_at=None)
+
+
+@prepared
+def _latest_news(agent_id: UUID, issue_id: UUID) -> QuerySet[InboxItem, tuple[str, datetime]]:
+    return open_items(agent_id).filter(issue=issue_id).order_by("-id").values_list("reason", "created_at")[:1]

@@ -6,9 +6,12 @@ from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from company.db import writing
 from company.errors import Forbidden
 from company.models import Company, Member
+from company.prepared import prepared
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -28,7 +31,8 @@ class Actor:
     @classmethod
     def system(cls, company: Company | UUID) -> "Actor":
         """Signs what the code does by itself."""
-        return cls(Member.objects.select_related("company").get(company=company, kind=Member.Kind.SYSTEM))
+        [member] = _system_member(company.id if isinstance(company, Company) else company)
+        return cls(member)
 
     @property
     def company(self) -> Company:
@@ -66,6 +70,11 @@ class Actor:
     def require_host(self, to: str) -> None:
         if not self.is_host:
             raise Forbidden(f"Only the owner of this Pulseboard instance may {to}.")
+
+
+@prepared
+def _system_member(company_id: UUID) -> QuerySet[Member]:
+    return Member.objects.select_related("company").filter(company=company_id, kind=Member.Kind.SYSTEM)
 
 
 def action(function: Callable[Concatenate[Actor, P], R]) -> Callable[Concatenate[Actor, P], R]:

@@ -4,12 +4,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Any
 from uuid import UUID
 
 from django.db import connection, models, transaction
 
 from company.models import Revision
+from company.prepared import Update, prepared_update
+from company.rows import store as store
 
 _locked: ContextVar[UUID | None] = ContextVar("locked_company", default=None)
 # SQLite makes a waiting writer sleep and poll. Threads of one process queue here instead.
@@ -24,12 +25,17 @@ def writing(company_id: UUID) -> Iterator[None]:
             yield
         return
     with atomically():
-        Revision.objects.filter(pk=company_id).update(number=models.F("number") + 1)
+        _take_lock(company_id)
         token = _locked.set(company_id)
         try:
             yield
         finally:
             _locked.reset(token)
+
+
+@prepared_update
+def _take_lock(company_id: UUID) -> Update:
+    return Revision.objects.filter(pk=company_id), {"number": models.F("number") + 1}
 
 
 @contextmanager
@@ -38,13 +44,6 @@ def atomically() -> Iterator[None]:
     queues = connection.vendor == "sqlite" and not connection.in_atomic_block
     with _sqlite_turn if queues else nullcontext(), transaction.atomic():
         yield
-
-
-def store(row: models.Model, **values: Any) -> None:
-    """Set fields and save only those."""
-    for name, value in values.items():
-        setattr(row, name, value)
-    type(row)._default_manager.filter(pk=row.pk).update(**values)
 
 
 def release_connection() -> None:

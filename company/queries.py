@@ -1,8 +1,9 @@
 """Reads that decide who may see what."""
 
 from collections.abc import Iterable
+from functools import cache
 from hashlib import sha256
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db.models import Model, Q, QuerySet
@@ -11,6 +12,7 @@ from django.utils.text import slugify
 from company.actor import Actor
 from company.errors import NotFound
 from company.models import ApiKey, Budget, Company, Member, Role, User
+from company.prepared import prepared
 from company.text import fold, shorten, storable
 
 M = TypeVar("M", bound=Model)
@@ -25,25 +27,45 @@ def as_uuid(value: object) -> UUID | None:
 
 def find(actor: Actor, rows: QuerySet[M] | type[M], id: object, field: str = "id") -> M:
     """The row with this id in the actor's company. Another company's looks the same as none."""
-    rows = rows if isinstance(rows, QuerySet) else rows._default_manager.all()
-    try:
-        return rows.filter(company=actor.company_id).get(pk=as_uuid(id))
-    except rows.model.DoesNotExist:  # type: ignore[attr-defined]
-        raise NotFound(f"No {rows.model._meta.verbose_name} has that {field}.", field=field) from None
+    if isinstance(rows, QuerySet):
+        model, found = rows.model, list(rows.filter(company=actor.company_id, pk=as_uuid(id)))
+    else:
+        model, found = rows, _finder(rows)(actor.company_id, as_uuid(id))
+    if not found:
+        raise NotFound(f"No {model._meta.verbose_name} has that {field}.", field=field)
+    return found[0]
 
 
-def memberships(user: User) -> QuerySet[Member]:
+@cache
+def _finder(model: type[Model]) -> Any:
+    return prepared(lambda company_id, id: model._default_manager.filter(company=company_id, pk=id))
+
+
+def memberships(user: User | int) -> QuerySet[Member]:
     return Member.objects.filter(user=user, is_active=True).select_related("company")
 
 
-def actor_in(user: User, *, holder: UUID | None = None, **company: object) -> Actor:
-    """The user as a member of one company, named by `company=` or `company__issue_prefix=`."""
-    try:
-        member = memberships(user).get(**company)
-    except Member.DoesNotExist:
-        raise NotFound("There is no such company.") from None
-    member.user = user
-    return Actor(member, holder=holder)
+def actor_in(
+    user: User,
+    *,
+    holder: UUID | None = None,
+    company: object = None,
+    company__issue_prefix: str | None = None,
+) -> Actor:
+    """The user as a member of the company with this id or this prefix; with neither, of their first."""
+    company_id = company.pk if isinstance(company, Company) else company and (as_uuid(company) or UUID(int=0))
+    for member in _membership(user.pk, company_id, company__issue_prefix):
+        member.user = user
+        return Actor(member, holder=holder)
+    raise NotFound("There is no such company.")
+
+
+@prepared
+def _membership(user_id: int, company_id: Any, prefix: str | None) -> QuerySet[Member]:
+    named = {"company": company_id, "company__issue_prefix": prefix}
+    return memberships(user_id).filter(**{name: value for name, value in named.items() if value is not None})[
+        :1
+    ]
 
 
 def digest_of(token: str) -> str:
@@ -96,4 +118,9 @@ def member_or_role_named(actor: Actor, name: str, field: str) -> Member | Role:
 
 
 def budgets_of(subjects: Iterable[UUID | None]) -> list[Budget]:
-    return list(Budget.objects.filter(pk__in=[subject for subject in subjects if subject]))
+    return _budgets([subject for subject in subjects if subject])
+
+
+@prepared
+def _budgets(ids: list[UUID]) -> QuerySet[Budget]:
+    return Budget.objects.filter(pk__in=ids)

@@ -1,9 +1,9 @@
 """No overspend: reserve the worst case, make the call, settle what it cost."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Charge, DailySpend, Run
@@ -11,10 +11,12 @@ from company.actions.activity import record
 from company.actor import Actor, action
 from company.db import store, writing
 from company.errors import Forbidden, Malformed
-from company.models import Budget, Member
+from company.models import Budget, Company, Member
 from company.models.budget import WARNING_PERCENT, this_month
 from company.money import in_words
+from company.prepared import Update, plus, prepared, prepared_update
 from company.queries import budgets_of
+from company.rows import insert, load
 from company.text import clean_line
 from tasks.actions.inbox import alert
 from tasks.actions.tallies import add_cost
@@ -57,33 +59,35 @@ def reserve(
     for budget in budgets:
         if budget.spent + budget.reserved + amount > budget.limit and amount:
             raise Unaffordable(budget, f"other runs have reserved what is left of {budget}", for_now=True)
-    ids = [str(budget.id) for budget in budgets]
     if amount:
-        Budget.objects.filter(pk__in=ids).update(reserved=F("reserved") + amount)
-    return Charge.objects.create(
-        company_id=member.company_id,
-        agent_id=member.id if member.is_agent else None,
-        issue=issue,
-        run=run,
-        model_name=model_name,
-        budget_ids=ids,
-        reserved=amount,
-        expires_at=timezone.now() + lasts,
+        _add_to_budgets([budget.id for budget in budgets], amount, 0, 0)
+    return insert(
+        Charge(
+            company_id=member.company_id,
+            agent_id=member.id if member.is_agent else None,
+            issue=issue,
+            run=run,
+            model_name=model_name,
+            budget_ids=[str(budget.id) for budget in budgets],
+            reserved=amount,
+            expires_at=timezone.now() + lasts,
+        )
     )
 
 
 def settle(charge: Charge, amount: int | None, *, input_tokens: int = 0, output_tokens: int = 0) -> None:
     """Book what a call cost; with None, its reservation. Runs under the lock; a second time does nothing."""
-    settled = {
-        "state": Charge.State.ESTIMATE if amount is None else Charge.State.SETTLED,
-        "amount": charge.reserved if amount is None else amount,
-        "input_tokens": input_tokens,
-        "output_tokens": output_tokens,
-        "expires_at": None,
-    }
-    if Charge.objects.filter(pk=charge.pk, state=Charge.State.RESERVED).update(**settled):
-        for name, value in settled.items():
-            setattr(charge, name, value)
+    # Read again, because a report may have drawn on the reservation.
+    for reserved in _still_reserved(charge.id):
+        charge.reserved = reserved
+        store(
+            charge,
+            state=Charge.State.ESTIMATE if amount is None else Charge.State.SETTLED,
+            amount=charge.reserved if amount is None else amount,
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            expires_at=None,
+        )
         _book(charge)
 
 
@@ -138,7 +142,7 @@ def _draw_on_reservation(run: Run, amount: int) -> None:
     if is_outside and (cap := run.charges.filter(state=Charge.State.RESERVED).first()):
         drawn = min(amount, cap.reserved)
         store(cap, reserved=cap.reserved - drawn)
-        Budget.objects.filter(pk__in=cap.budget_ids).update(reserved=F("reserved") - drawn)
+        _add_to_budgets(list(map(UUID, cap.budget_ids)), -drawn, 0, 0)
 
 
 def _budgets_with_tree_cap(member: Member, issue: Issue | None) -> list[Budget]:
@@ -150,9 +154,12 @@ def _budgets_with_tree_cap(member: Member, issue: Issue | None) -> list[Budget]:
 
 def tree_cap_of(issue: Issue) -> Budget:
     """Most issues never spend, so a tree gets its cap when it first needs one."""
-    root = Issue.objects.select_related("company").get(pk=issue.root_id)
-    defaults = {"scope": Budget.Scope.TREE, "name": root.identifier, "limit": root.company.tree_cap}
-    return Budget.objects.get_or_create(id=root.id, company=root.company, defaults=defaults)[0]
+    for cap in budgets_of([issue.root_id]):
+        return cap
+    root, limit = load(Issue, issue.root_id), load(Company, issue.company_id).tree_cap
+    return insert(
+        Budget(id=root.id, company_id=root.company_id, scope=Budget.Scope.TREE, name=str(root), limit=limit)
+    )
 
 
 def _book(charge: Charge) -> None:
@@ -161,17 +168,9 @@ def _book(charge: Charge) -> None:
         if not budget.is_current:
             store(budget, month=this_month(), booked=0, free_tokens_booked=0)
     free_tokens = 0 if charge.amount or charge.reserved else charge.input_tokens + charge.output_tokens
-    Budget.objects.filter(pk__in=charge.budget_ids).update(
-        reserved=F("reserved") - charge.reserved,
-        booked=F("booked") + charge.amount,
-        free_tokens_booked=F("free_tokens_booked") + free_tokens,
-    )
+    _add_to_budgets([budget.id for budget in budgets], -charge.reserved, charge.amount, free_tokens)
     if charge.run_id:
-        Run.objects.filter(pk=charge.run_id).update(
-            cost=F("cost") + charge.amount,
-            input_tokens=F("input_tokens") + charge.input_tokens,
-            output_tokens=F("output_tokens") + charge.output_tokens,
-        )
+        _add_to_run(charge.run_id, charge.amount, charge.input_tokens, charge.output_tokens)
     if charge.amount:
         _add_to_totals(charge)
         for budget in budgets:
@@ -182,16 +181,19 @@ def _add_to_totals(charge: Charge) -> None:
     if charge.issue:
         add_cost(charge.issue, charge.amount)
     estimated = charge.amount if charge.state == Charge.State.ESTIMATE else 0
-    day = {
-        "company_id": charge.company_id,
-        "day": timezone.now().date(),
-        "agent_id": charge.agent_id,
-        "project_id": charge.issue and charge.issue.project_id,
-        "model_name": charge.model_name,
-    }
-    totals = DailySpend.objects.filter(**day)
-    if not totals.update(amount=F("amount") + charge.amount, estimated=F("estimated") + estimated):
-        DailySpend.objects.create(**day, amount=charge.amount, estimated=estimated)
+    day = DailySpend(
+        company_id=charge.company_id,
+        day=timezone.now().date(),
+        agent_id=charge.agent_id,
+        project_id=charge.issue.project_id if charge.issue else None,
+        model_name=charge.model_name,
+        amount=charge.amount,
+        estimated=estimated,
+    )
+    if not _add_to_day(
+        day.company_id, day.day, day.agent_id, day.project_id, day.model_name, day.amount, estimated
+    ):
+        insert(day)
 
 
 def _warn_on_crossing(budget: Budget, amount: int) -> None:
@@ -215,3 +217,36 @@ def ask_for_more(budget: Budget, why: str, issue: Issue | None = None) -> None:
 def _alert_key(budget: Budget, level: str) -> str:
     """A person is told once for each limit and each month."""
     return f"budget:{budget.id}:{this_month():%Y%m}:{budget.limit}:{budget.free_tokens_limit}:{level}"
+
+
+@prepared
+def _still_reserved(charge_id: UUID) -> QuerySet[Charge, int]:
+    return Charge.objects.filter(pk=charge_id, state=Charge.State.RESERVED).values_list("reserved", flat=True)
+
+
+@prepared_update
+def _add_to_budgets(ids: list[UUID], reserved: int, booked: int, free_tokens: int) -> Update:
+    return Budget.objects.filter(pk__in=ids), plus(
+        reserved=reserved, booked=booked, free_tokens_booked=free_tokens
+    )
+
+
+@prepared_update
+def _add_to_run(run_id: UUID, cost: int, asked: int, answered: int) -> Update:
+    return Run.objects.filter(pk=run_id), plus(cost=cost, input_tokens=asked, output_tokens=answered)
+
+
+@prepared_update
+def _add_to_day(
+    company_id: UUID,
+    day: date,
+    agent_id: UUID | None,
+    project_id: UUID | None,
+    model: str,
+    amount: int,
+    estimated: int,
+) -> Update:
+    row = DailySpend.objects.filter(
+        company=company_id, day=day, agent=agent_id, project=project_id, model_name=model
+    )
+    return row, plus(amount=amount, estimated=estimated)

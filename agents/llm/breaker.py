@@ -1,13 +1,14 @@
 """A model's health, shared by all workers through its row. These run under the company's lock."""
 
 from datetime import timedelta
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.utils import timezone
 
 from agents.llm.errors import CallError, Trouble
 from agents.models import ModelProfile
 from company.db import store
+from company.prepared import Update, prepared_update
 from tasks.actions.inbox import alert
 
 FAILURES_TO_OPEN = 5
@@ -30,7 +31,12 @@ def admit(profile: ModelProfile) -> None:
 
 
 def note_success(profile: ModelProfile) -> None:
-    ModelProfile.objects.filter(pk=profile.pk, failures__gt=0).update(failures=0, open_until=None)
+    _close(profile.id)
+
+
+@prepared_update
+def _close(profile_id: UUID) -> Update:
+    return ModelProfile.objects.filter(pk=profile_id, failures__gt=0), {"failures": 0, "open_until": None}
 
 
 def note_failure(profile: ModelProfile, trouble: Trouble, message: str) -> None:

@@ -22,6 +22,7 @@ from company.db import release_connection, writing
 from company.models.budget import this_month
 from company.money import in_words
 from company.queries import owners
+from company.rows import load
 from tasks.models import Wait
 
 
@@ -39,7 +40,7 @@ def call(live: LiveRun, profile_id: UUID, request: Request) -> None:
     profile, charge, started = None, None, time.monotonic()
     try:
         with live.next_step():
-            profile = ModelProfile.objects.get(pk=profile_id)
+            profile = load(ModelProfile, profile_id)
             breaker.admit(profile)
             terms, options = terms_of(profile), connection_of(profile)
             charge = _reserve_worst_case(live, terms, request)

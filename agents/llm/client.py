@@ -1,5 +1,6 @@
 """One call to a model through LiteLLM, with no retries of its own."""
 
+import logging
 import os
 from dataclasses import dataclass
 from functools import cache
@@ -45,6 +46,9 @@ def load_litellm() -> Any:
     litellm.disable_hf_tokenizer_download = True
     litellm.suppress_debug_info = True
     litellm.drop_params = True
+    # Its own handler would print past the formatter that keeps secrets and personal data out of logs.
+    for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
+        logging.getLogger(name).handlers.clear()
     return litellm
 
 

@@ -3,7 +3,7 @@
 import orjson
 
 from agents.briefing.compose import FULL_TOKENS, compose
-from agents.briefing.news import ITEMS_PER_STEP, mark_shown, news_text, unseen_by
+from agents.briefing.news import mark_shown, news_text, unseen_by
 from agents.briefing.sizes import BYTES_PER_TOKEN, clip
 from agents.briefing.summary import extend_summary
 from agents.llm.ladder import model_of
@@ -13,7 +13,6 @@ from agents.models import Step
 from agents.runs.live import LiveRun, fenced_actor
 from agents.tools.base import Context, Tool
 from company.text import shorten
-from tasks.models import InboxItem
 
 #: Past this a run is compacted, whatever the model's window: every step pays for all of it.
 LONGEST_CONVERSATION = 64_000
@@ -60,15 +59,14 @@ def brief(live: LiveRun, transcript: Transcript, tools: dict[str, Tool], room: i
 
 
 def deliver_news(live: LiveRun, transcript: Transcript) -> None:
-    unseen = unseen_by(live.run).order_by("id")
-    if not unseen.exists():
+    if not unseen_by(live.run):
         return
     context = context_of(live)
     with live.next_step():
         live.issue.refresh_from_db()
-        if items := list(unseen.select_related("sender", "comment__author")[:ITEMS_PER_STEP]):
+        if items := unseen_by(live.run):
             text = news_text(context, items, room_for_result(live, transcript))
-            mark_shown(live.run, InboxItem.objects.filter(pk__in=[item.pk for item in items]))
+            mark_shown(live.run, up_to=items[-1])
             transcript.add(
                 live.add_step(Step.Kind.MESSAGE, name="news", text=text, totals={"tainted": context.tainted})
             )

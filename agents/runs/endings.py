@@ -1,13 +1,17 @@
 """How a run is parked or ended. These run under the company's lock."""
 
 from datetime import datetime
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Run, Step
+from company.actions.waking import wake
 from company.actor import Actor
 from company.db import store
 from company.models import ApiKey, Member
+from company.prepared import Update, prepared, prepared_update
 from company.queries import answerable_person
 from tasks.actions.approvals import withdraw
 from tasks.actions.checkout import lapse, set_down
@@ -59,9 +63,10 @@ def succeed(run: Run, outcome: str) -> None:
     _handle_shown_items(run)
     member = run.agent.member
     # A review or a block that the agent left unanswered would otherwise wait for ever.
-    if run.kind == Run.Kind.REPLY and not open_items(member).filter(issue=run.issue_id).exists():
+    if run.kind == Run.Kind.REPLY:
         run.issue.refresh_from_db()
-        if member.id in (run.issue.reviewer_id, run.issue.waits_on_id):
+        owes = member.id in (run.issue.reviewer_id, run.issue.waits_on_id)
+        if owes and not open_items(member).filter(issue=run.issue_id).exists():
             why = f"{member} looked at this and did not decide."
             manager = Member.objects.get(reports=member)
             pass_duty(Actor.system(run.company_id), run.issue, member, manager, why)
@@ -98,6 +103,7 @@ def overrule(run: Run) -> None:
     """Somebody else has moved the issue on. What the run was shown is news again."""
     _end(run, Run.Status.CANCELLED, "overruled", f"{run.issue} was moved on by somebody else.")
     open_items(run.agent_id).filter(issue=run.issue_id, shown_to=run.id).update(shown_to=None)
+    wake(run.agent_id)
 
 
 def _has_moved_its_issue(run: Run) -> bool:
@@ -133,11 +139,21 @@ def _end(run: Run, status: Run.Status, outcome: str, reason: str = "") -> None:
 
 
 def _let_go(run: Run, how: str) -> None:
-    for issue in Issue.objects.filter(holder=run.id):
+    for issue in _held_by(run.id):
         lapse(issue, how)
     if run.agent.adapter == run.agent.Adapter.PROCESS:
         ApiKey.objects.filter(run_id=run.id).update(revoked_at=timezone.now())
 
 
+@prepared
+def _held_by(run_id: UUID) -> QuerySet[Issue]:
+    return Issue.objects.filter(holder=run_id)
+
+
 def _handle_shown_items(run: Run) -> None:
-    open_items(run.agent_id).filter(issue=run.issue_id, shown_to=run.id).update(handled_at=timezone.now())
+    _mark_handled(run.agent_id, run.issue_id, run.id, timezone.now())
+
+
+@prepared_update
+def _mark_handled(agent_id: UUID, issue_id: UUID, run_id: UUID, now: datetime) -> Update:
+    return open_items(agent_id).filter(issue=issue_id, shown_to=run_id), {"handled_at": now}

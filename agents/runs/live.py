@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -15,11 +16,21 @@ from agents.runs.interruptions import Interruption, Overruled, Park, RunOver
 from agents.runs.worker import stopping
 from company.actor import Actor
 from company.db import release_connection, store, writing
+from company.prepared import prepared
+from company.rows import insert
 from company.vault import scrub
 
 
-def _leased(run_id: UUID) -> QuerySet[Run]:
-    return Run.objects.filter(pk=run_id, lease_expires_at__gt=timezone.now())
+@prepared
+def _facts_if_leased(run_id: UUID, token: UUID | None, now: datetime) -> QuerySet[Run, Any]:
+    leased = Run.objects.filter(pk=run_id, lease_token=token, lease_expires_at__gt=now)
+    switches = (
+        "company__paused",
+        "company__draft_mode",
+        "agent__member__paused",
+        "agent__member__draft_mode",
+    )
+    return leased.values_list("issue__last_holder", "cost", "company__secrets_version", *switches)
 
 
 def fenced_actor(run: Run) -> Actor:
@@ -27,11 +38,15 @@ def fenced_actor(run: Run) -> Actor:
     token = run.lease_token
 
     def require_lease() -> None:
-        mine = _leased(run.id).filter(lease_token=token)
-        if not (mine.filter(issue__last_holder=run.id) if run.kind == Run.Kind.WORK else mine).exists():
+        facts = _facts_if_leased(run.id, token, timezone.now())
+        if not facts or _is_overruled(run, last_holder=facts[0][0]):
             raise RunOver
 
     return replace(actor_of(run), fence=require_lease)
+
+
+def _is_overruled(run: Run, last_holder: UUID | None) -> bool:
+    return run.kind == Run.Kind.WORK and last_holder != run.id
 
 
 class LiveRun:
@@ -77,16 +92,13 @@ class LiveRun:
             release_connection()
 
     def _look(self, obeys_switch: bool, obeys_shutdown: bool = True) -> Interruption | None:
-        facts = _leased(self.run.id).filter(lease_token=self._token).values_list(*_WATCHED)
-        try:
-            last_holder, self.run.cost, *switches = facts.get()
-        except Run.DoesNotExist:
-            raise RunOver from None
+        facts = _facts_if_leased(self.run.id, self._token, timezone.now())
+        if not facts:
+            raise RunOver
         company, member = self.company, self.member
-        company.paused, company.draft_mode, company.secrets_version, member.paused, member.draft_mode = (
-            switches
-        )
-        if self.run.kind == Run.Kind.WORK and last_holder != self.run.id:
+        last_holder, self.run.cost, company.secrets_version, *switches = facts[0]
+        company.paused, company.draft_mode, member.paused, member.draft_mode = switches
+        if _is_overruled(self.run, last_holder):
             return Overruled()
         if obeys_switch and (company.paused or member.paused):
             return Park("A person paused it.", until=timezone.now())
@@ -99,9 +111,7 @@ class LiveRun:
     ) -> Step:
         """Store the next step, and any of the run's `totals` with it. Call it inside `writing`."""
         run = self.run
-        step = Step.objects.create(
-            run=run, number=run.step_count + 1, kind=kind, text=self.scrub(text), **fields
-        )
+        step = insert(Step(run=run, number=run.step_count + 1, kind=kind, text=self.scrub(text), **fields))
         store(run, step_count=step.number, seconds=run.seconds + step.seconds, **totals or {})
         return step
 
@@ -112,10 +122,3 @@ class LiveRun:
         """Say on the board what the run is at. Call it inside `writing`."""
         if self.run.kind == Run.Kind.WORK and self.issue.holder == self.run.id and words != self.issue.doing:
             store(self.issue, doing=words)
-
-
-_WATCHED = (
-    *("issue__last_holder", "cost"),
-    *("company__paused", "company__draft_mode", "company__secrets_version"),
-    *("agent__member__paused", "agent__member__draft_mode"),
-)

@@ -1,16 +1,20 @@
 """What an agent does next. The code decides, under the company's lock."""
 
 from collections.abc import Iterable
+from operator import attrgetter
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from agents.models import Agent, Run
 from agents.runs.endings import overrule
 from company.models import Budget
+from company.prepared import prepared
+from company.rows import load
 from tasks.actions.checkout import low_budget_against
-from tasks.models import WORKABLE, Approval, Issue, Priority, Status
+from tasks.models import Approval, InboxItem, Issue, Priority, Status
 from tasks.models.inbox import ANSWERABLE
 from tasks.queries import PICKING_ORDER, budgets_over, open_items, ready_issues
 
@@ -18,7 +22,7 @@ from tasks.queries import PICKING_ORDER, budgets_over, open_items, ready_issues
 class Picker:
     def __init__(self, agent: Agent, parked: Iterable[Run]) -> None:
         self.agent, self.member = agent, agent.member
-        self.parked = [run for run in parked if _still_wanted(run)]
+        self.parked = sorted(filter(_still_wanted, parked), key=lambda run: run.created_at)
         #: The budget, if any, for whose sake work was passed over.
         self.saved_budget: Budget | None = None
         self._passed_over: list[UUID] = [run.issue_id for run in self.parked]
@@ -37,41 +41,39 @@ class Picker:
         return None
 
     def _reply(self, *, also_own_work: bool) -> Run | None:
-        items = open_items(self.member).filter(reason__in=ANSWERABLE, shown_to=None, issue__isnull=False)
-        if not also_own_work:
-            # News about an issue that the agent can work on reaches it with that work, in its turn.
-            own = Q(issue__assignee=self.member.id, issue__holder=None, issue__open_blockers=0)
-            items = items.exclude(own & Q(issue__status__in=WORKABLE))
-        while issue_id := items.exclude(issue__in=self._passed_over).values_list("issue", flat=True).first():
-            issue = Issue.objects.get(pk=issue_id)
+        while issue_ids := _first_asking(self.member.id, self._passed_over, also_own_work):
+            issue = load(Issue, issue_ids[0])
             if not self._is_outside or not self._used_up(budgets_over(self.member, issue)):
                 return Run(kind=Run.Kind.REPLY, issue=issue)
-            self._passed_over.append(issue_id)
+            self._passed_over.append(issue.id)
         return None
 
     def _last_replies(self) -> Run | None:
         return self._reply(also_own_work=True) if self.saved_budget else None
 
     def _work(self) -> Run | None:
-        affordable = ready_issues().exclude(pk__in=self._passed_over)
-        while issue := self._first_of(affordable):
+        # Companies and projects under which nothing may start, and under which only pressing work may.
+        closed: list[UUID] = []
+        low: list[UUID] = []
+        while issue := self._first_ready(closed, low):
             budgets = budgets_over(self.member, issue)
             if self._is_outside and (budget := self._used_up(budgets)):
-                affordable = affordable.exclude(_under(budget, issue))
+                if budget.scope == Budget.Scope.TREE:
+                    self._passed_over.append(issue.id)
+                else:
+                    closed.append(_reach_of(budget))
             elif budget := low_budget_against(issue, budgets):
                 self.saved_budget = budget
-                waits = Q(status=Status.TODO) & ~Q(priority=Priority.CRITICAL)
-                affordable = affordable.exclude(_under(budget, issue) & waits)
+                low.append(_reach_of(budget))
             else:
                 return Run(kind=Run.Kind.WORK, issue=issue)
         return None
 
-    def _first_of(self, issues: QuerySet[Issue]) -> Issue | None:
+    def _first_ready(self, closed: list[UUID], low: list[UUID]) -> Issue | None:
         # Two queries, because each is then the first entry of an index.
-        own = issues.filter(assignee=self.member.id).order_by(*PICKING_ORDER)
-        for_role = issues.filter(assignee=None, assignee_role=self.member.role_id).order_by(*PICKING_ORDER)
-        firsts = [*own[:1], *for_role[:1]]
-        return min(firsts, key=lambda issue: [getattr(issue, name) for name in PICKING_ORDER], default=None)
+        own = _first_of(self.member.id, None, self._passed_over, closed, low)
+        for_role = _first_of(None, self.member.role_id, self._passed_over, closed, low)
+        return min(own + for_role, key=attrgetter(*PICKING_ORDER), default=None)
 
     @property
     def _is_outside(self) -> bool:
@@ -84,11 +86,37 @@ class Picker:
         return used_up
 
 
-def _under(budget: Budget, issue: Issue) -> Q:
-    """Issues that are known to count against this budget."""
-    if budget.scope == Budget.Scope.TREE:
-        return Q(pk=issue.id)
-    return Q(project=budget.id) if budget.scope == Budget.Scope.PROJECT else Q(company=budget.company_id)
+@prepared
+def _first_asking(member_id: UUID, passed_over: list[UUID], also_own_work: bool) -> QuerySet[InboxItem, Any]:
+    items = open_items(member_id).filter(reason__in=ANSWERABLE, shown_to=None, issue__isnull=False)
+    if not also_own_work:
+        # News about an issue that the agent can work on reaches it with that work, in its turn.
+        items = items.exclude(Exists(ready_issues().filter(pk=OuterRef("issue"), assignee=member_id)))
+    return items.exclude(issue__id__in=passed_over).order_by("id").values_list("issue", flat=True)[:1]
+
+
+@prepared
+def _first_of(
+    assignee_id: UUID | None,
+    role_id: UUID | None,
+    passed_over: list[UUID],
+    closed: list[UUID],
+    low: list[UUID],
+) -> QuerySet[Issue]:
+    issues = ready_issues().filter(assignee=assignee_id).exclude(pk__in=passed_over)
+    if assignee_id is None:
+        issues = issues.filter(assignee_role=role_id)
+    can_wait = Q(status=Status.TODO) & ~Q(priority=Priority.CRITICAL)
+    return issues.exclude(_under(closed)).exclude(_under(low) & can_wait).order_by(*PICKING_ORDER)[:1]
+
+
+def _reach_of(budget: Budget) -> UUID:
+    """An agent's own budget covers all that it does in its company."""
+    return budget.id if budget.scope == Budget.Scope.PROJECT else budget.company_id
+
+
+def _under(ids: list[UUID]) -> Q:
+    return Q(company__id__in=ids) | Q(project__id__in=ids, project__isnull=False)
 
 
 def _still_wanted(run: Run) -> bool:

@@ -3,15 +3,18 @@ from uuid import UUID
 
 from company.actor import Actor
 from company.models import Activity
+from company.rows import insert
 
 
 def record(actor: Actor, verb: str, summary: str, *, issue_id: UUID | None = None, **details: Any) -> None:
-    Activity.objects.create(
-        company_id=actor.company_id,
-        actor=actor.member,
-        verb=verb,
-        summary=summary,
-        details=details,
-        issue_id=issue_id,
-        run_id=actor.run_id,
+    insert(
+        Activity(
+            company_id=actor.company_id,
+            actor=actor.member,
+            verb=verb,
+            summary=summary,
+            details=details,
+            issue_id=issue_id,
+            run_id=actor.run_id,
+        )
     )

@@ -1,6 +1,6 @@
 """Telling agents to look for work. These run inside an action."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db.models import Q
@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from company.celery import nudge
 from company.models import Member
+from company.prepared import Update, prepared_update
 
 HEARTBEAT_JOB = "agents.heartbeat"
 # Whoever takes the issue goes straight on to the next, so waking a whole role would be waste.
@@ -16,12 +17,16 @@ WOKEN_PER_ROLE = 3
 
 def wake(member_id: UUID, *, even_if_timed: bool = False) -> None:
     """Wake an agent now. One that is set to heartbeats only sleeps on, unless `even_if_timed`."""
-    now = timezone.now()
+    if _make_due(member_id, timezone.now(), even_if_timed):
+        nudge(HEARTBEAT_JOB, member_id)
+
+
+@prepared_update
+def _make_due(member_id: UUID, now: datetime, even_if_timed: bool) -> Update:
     # An agent that is due already has a job on its way, or a run that will go straight on.
     asleep = Member.objects.filter(Q(wake_at=None) | Q(wake_at__gt=now), pk=member_id)
     asleep = asleep.filter(kind=Member.Kind.AGENT) if even_if_timed else asleep.filter(wakes_at_once=True)
-    if asleep.update(wake_at=now):
-        nudge(HEARTBEAT_JOB, member_id)
+    return asleep, {"wake_at": now}
 
 
 def wake_role(role_id: UUID) -> None:

@@ -1,7 +1,10 @@
+from typing import Any
 from uuid import uuid4
 
 from django.db import models
 from django.utils import timezone
+
+from company.rows import load
 
 
 class Row(models.Model):
@@ -12,3 +15,10 @@ class Row(models.Model):
 
     class Meta:
         abstract = True
+
+    def refresh_from_db(self, *arguments: Any, **options: Any) -> None:
+        """Every action starts with this, so the usual case takes the prepared query."""
+        if arguments or options:
+            super().refresh_from_db(*arguments, **options)
+        else:
+            vars(self).update(vars(load(type(self), self.pk)), _prefetched_objects_cache={})

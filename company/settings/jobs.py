@@ -13,6 +13,7 @@ CELERY_IMPORTS = [
     "company.jobs",
     "agents.jobs",
     "agents.insights.jobs",
+    "agents.mcp.jobs",
     "agents.routing.jobs",
     "agents.workspace.jobs",
 ]
@@ -22,6 +23,7 @@ _SECONDS_BETWEEN = {
     "company.send_alerts": 15,
     "agents.sweep_routing": 15,
     "agents.sweep_workspaces": 15,
+    "agents.list_mcp_tools": 60,
     "agents.count_work": 60,
     "agents.empty_old_steps": 600,
 }

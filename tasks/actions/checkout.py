@@ -1,16 +1,17 @@
 """One holder at a time."""
 
 from collections.abc import Collection, Iterable
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
 from uuid import UUID
 
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from company.actor import Actor, action
 from company.db import store, writing
 from company.errors import AgainstRule, Conflict, Forbidden
 from company.models import Budget, Member
+from company.prepared import Update, prepared, prepared_update
 from tasks import limits
 from tasks.actions.handover import hand_up
 from tasks.actions.moves import NOT_WAITING, UNHELD, count_and_record, move
@@ -57,14 +58,19 @@ def _require_free(actor: Actor, issue: Issue, claimant: Member, expected: Collec
 
 
 def _require_able(actor: Actor, issue: Issue, agent: Member) -> None:
-    able = Member.objects.filter(pk=agent.pk, is_active=True, paused=False, company__paused=False)
-    if not able.exists():
+    if not _is_able(agent.id):
         raise AgainstRule(f"{agent} is paused or has left, so it takes no work.", code="paused")
     budgets = budgets_over(agent, issue)
     if spent := next((budget for budget in budgets if budget.is_used_up), None):
         raise AgainstRule(f"{agent} takes no work: {spent} is used up.", code="over_budget")
     if low := low_budget_against(issue, budgets):
         raise AgainstRule(f"{agent} takes only critical issues: {low} is nearly used up.", code="low_budget")
+
+
+@prepared
+def _is_able(agent_id: UUID) -> QuerySet[Member, UUID]:
+    able = Member.objects.filter(pk=agent_id, is_active=True, paused=False, company__paused=False)
+    return able.values_list("id", flat=True)
 
 
 def low_budget_against(issue: Issue, budgets: list[Budget]) -> Budget | None:
@@ -77,24 +83,36 @@ def low_budget_against(issue: Issue, budgets: list[Budget]) -> Budget | None:
 def claim(actor: Actor, issue: Issue, claimant: Member, lease: timedelta, *, resuming: bool = False) -> None:
     """The checkout itself: one update, which succeeds only if the issue is still as it was read."""
     now, was = timezone.now(), issue.status
-    taken: dict[str, Any] = NOT_WAITING | {
-        "status": Status.IN_PROGRESS,
-        "assignee": claimant,
-        "holder": actor.holder,
-        "last_holder": actor.holder,
-        "lease_expires_at": now + lease,
-        "attempts": issue.attempts + (not resuming),
-        "updated_at": now,
-    }
-    if not Issue.objects.filter(pk=issue.pk, holder=None, status=was).update(**taken):
+    if not _take(issue.id, was, claimant.id, actor.holder, now, now + lease, int(not resuming)):
         issue.refresh_from_db()
         raise held_by_another(issue)
     if was != Status.IN_PROGRESS:
         tally(issue, issues=-1)
-    for name, value in taken.items():
-        setattr(issue, name, value)
+    issue.refresh_from_db()
+    issue.assignee = claimant
     if was != Status.IN_PROGRESS:
         count_and_record(actor, issue, was)
+
+
+@prepared_update
+def _take(
+    issue_id: UUID,
+    was: str,
+    claimant_id: UUID,
+    holder: UUID | None,
+    now: datetime,
+    until: datetime,
+    tries: int,
+) -> Update:
+    return Issue.objects.filter(pk=issue_id, holder=None, status=was), NOT_WAITING | {
+        "status": Status.IN_PROGRESS,
+        "assignee": claimant_id,
+        "holder": holder,
+        "last_holder": holder,
+        "lease_expires_at": until,
+        "attempts": F("attempts") + tries,
+        "updated_at": now,
+    }
 
 
 @action

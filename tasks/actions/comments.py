@@ -1,12 +1,15 @@
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from company.actions.activity import record
 from company.actor import Actor, action
 from company.db import store
 from company.models import Member
+from company.prepared import prepared
 from company.queries import colleagues
+from company.rows import insert
 from company.text import clean_text
 from company.vault import redact
 from tasks import limits
@@ -42,22 +45,29 @@ def audience(actor: Actor, issue: Issue, body: str) -> dict[UUID, Reason]:
 def _mentions(actor: Actor, body: str) -> dict[UUID, Reason]:
     if actor.member.kind == Member.Kind.SYSTEM or ("@" not in body and "＠" not in body):
         return {}
-    ids = dict(colleagues(actor.company_id).values_list("handle", "id"))
+    ids = dict(_handles(actor.company_id))
     named = mentioned(clean_text("body", body), ids)
     return {ids[handle]: Reason.MENTION for handle in named if ids[handle] != actor.member.id}
+
+
+@prepared
+def _handles(company_id: UUID) -> QuerySet[Member, tuple[str, UUID]]:
+    return colleagues(company_id).values_list("handle", "id")
 
 
 def _write(
     actor: Actor, issue: Issue, body: str, told: dict[UUID, Reason], *, field: str, is_result: bool = False
 ) -> Comment:
-    comment = Comment.objects.create(
-        company_id=actor.company_id,
-        issue=issue,
-        number=issue.comment_count + 1,
-        author=actor.member,
-        body=redact(actor.company, clean_text(field, body, required=True)),
-        is_result=is_result,
-        run_id=actor.run_id,
+    comment = insert(
+        Comment(
+            company_id=actor.company_id,
+            issue=issue,
+            number=issue.comment_count + 1,
+            author=actor.member,
+            body=redact(actor.company, clean_text(field, body, required=True)),
+            is_result=is_result,
+            run_id=actor.run_id,
+        )
     )
     counters = FRESH_START if actor.is_person else {}
     store(issue, comment_count=comment.number, updated_at=timezone.now(), **counters)

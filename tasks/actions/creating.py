@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Max
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from company.actions.activity import record
@@ -10,7 +10,9 @@ from company.actions.members import require_worker
 from company.actor import Actor, action
 from company.errors import BoundReached, Forbidden
 from company.models import Member, Role
+from company.prepared import prepared
 from company.queries import answerable_person
+from company.rows import insert
 from company.text import clean_line, clean_text
 from company.vault import redact
 from tasks import limits
@@ -19,7 +21,6 @@ from tasks.actions.links import count_in_parent, path_under, set_blockers, set_l
 from tasks.actions.moves import tell_next
 from tasks.actions.tallies import tally
 from tasks.models import ENDED, Goal, Issue, Priority, Project, Reason, Status, Wait
-from tasks.queries import issues_of
 from tasks.rights import require_top_level_right
 
 
@@ -46,7 +47,7 @@ def create_issue(
     if reviewer:
         require_worker(reviewer, "reviewer")
     cause = _cause_within_bounds(actor, parent, status) if actor.is_agent else None
-    number = (issues_of(actor).aggregate(last=Max("number"))["last"] or 0) + 1
+    number = max(_last_number(actor.company_id), default=0) + 1
     issue = Issue(
         company_id=actor.company_id,
         number=number,
@@ -74,7 +75,7 @@ def create_issue(
         has_open_blocker = status == Status.BLOCKED and _any_open(blockers)
         for name, value in needs_of_status(issue, status, has_open_blocker).items():
             setattr(issue, name, value)
-    issue.save(force_insert=True)
+    insert(issue)
     tally(issue, issues=1)
     if parent:
         count_in_parent(issue, +1)
@@ -115,8 +116,17 @@ def _any_open(issues: Sequence[Issue]) -> bool:
 
 
 def _default_goal_id(actor: Actor, within: Issue | Project | None) -> UUID:
-    standing = Goal.objects.filter(company=actor.company_id, is_standing=True).values_list("id", flat=True)
-    return within.goal_id if within else standing[0]
+    return within.goal_id if within else _standing_goal_id(actor.company_id)[0]
+
+
+@prepared
+def _standing_goal_id(company_id: UUID) -> QuerySet[Goal, UUID]:
+    return Goal.objects.filter(company=company_id, is_standing=True).values_list("id", flat=True)
+
+
+@prepared
+def _last_number(company_id: UUID) -> QuerySet[Issue, int]:
+    return Issue.objects.filter(company=company_id).order_by("-number").values_list("number", flat=True)[:1]
 
 
 def _cause_within_bounds(actor: Actor, parent: Issue | None, status: Status) -> Issue | None:

@@ -11,6 +11,7 @@ from company.actor import Actor
 from company.db import writing
 from company.models import Member
 from company.queries import owners
+from company.rows import insert
 from tasks.models import Comment, InboxItem, Issue, Reason
 from tasks.queries import open_items
 
@@ -27,15 +28,17 @@ def notify(
 ) -> None:
     """Put an item in an inbox, and wake its member. Nobody is told of their own action."""
     if member_id != actor.member.id:
-        InboxItem.objects.create(
-            company_id=actor.company_id,
-            member_id=member_id,
-            sender=actor.member,
-            reason=reason,
-            issue=issue,
-            comment=comment,
-            text=text,
-            key=key,
+        insert(
+            InboxItem(
+                company_id=actor.company_id,
+                member_id=member_id,
+                sender=actor.member,
+                reason=reason,
+                issue=issue,
+                comment=comment,
+                text=text,
+                key=key,
+            )
         )
         wake(member_id)
 

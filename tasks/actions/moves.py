@@ -1,8 +1,10 @@
 """What follows from a change of status, whoever made it and why. These run inside an action."""
 
+from datetime import datetime
 from typing import Any
+from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from company.actions.activity import record
@@ -11,7 +13,9 @@ from company.actor import Actor
 from company.celery import nudge
 from company.db import store
 from company.models import Member
+from company.prepared import Update, prepared, prepared_update
 from company.queries import colleagues
+from company.rows import load
 from tasks.actions.inbox import notify
 from tasks.actions.tallies import tally
 from tasks.models import ENDED, WORKABLE, Goal, InboxItem, Issue, Reason, Status, Wait
@@ -36,9 +40,7 @@ def move(
     if to != was:
         tally(issue, issues=-1)
     store(issue, **(defaults | fields), status=to, updated_at=now, ended_at=ended_at, manager_told=False)
-    # Whoever's turn it was, it is not any more.
-    turns = InboxItem.objects.filter(issue=issue, handled_at=None).exclude(reason__in=LASTING)
-    turns.update(handled_at=now)
+    _end_turns(issue.id, now)
     if to != was:
         count_and_record(actor, issue, was)
     tell_next(actor, issue, reason, text)
@@ -46,6 +48,13 @@ def move(
         _follow_with_goal(issue)
     if (to in ENDED) != (was in ENDED):
         _spread(actor, issue)
+
+
+@prepared_update
+def _end_turns(issue_id: UUID, now: datetime) -> Update:
+    """Whoever's turn it was, it is not any more."""
+    turns = InboxItem.objects.filter(issue=issue_id, handled_at=None).exclude(reason__in=LASTING)
+    return turns, {"handled_at": now}
 
 
 def count_and_record(actor: Actor, issue: Issue, was: str) -> None:
@@ -92,13 +101,18 @@ def _follow_with_goal(issue: Issue) -> None:
 def _spread(actor: Actor, issue: Issue) -> None:
     """The issue has ended or been reopened: update those that wait for it."""
     change = 1 if issue.is_open else -1
-    for waiting in issue.blocks.all():
+    for waiting in _blocked_by(issue.id):
         store(waiting, open_blockers=waiting.open_blockers + change)
         notice_blockers(actor, waiting)
     if issue.parent_id:
         Issue.objects.filter(pk=issue.parent_id).update(open_sub_issues=F("open_sub_issues") + change)
         if not issue.is_open:
-            notice_sub_issues(actor, Issue.objects.get(pk=issue.parent_id), ended=issue)
+            notice_sub_issues(actor, load(Issue, issue.parent_id), ended=issue)
+
+
+@prepared
+def _blocked_by(issue_id: UUID) -> QuerySet[Issue]:
+    return Issue.objects.filter(blockers=issue_id)
 
 
 def notice_blockers(actor: Actor, issue: Issue) -> None:

@@ -1,19 +1,30 @@
 """Keeps counts and costs in step. These run inside an action."""
 
-from django.db.models import F
+from uuid import UUID
 
+from company.prepared import Update, plus, prepared_update
 from tasks.models import Issue, Tally
 
 
 def tally(issue: Issue, *, issues: int = 0, cost: int = 0) -> None:
     """Add to the totals of the issue's present goal, project and status."""
     place = {"goal_id": issue.goal_id, "project_id": issue.project_id, "status": issue.status}
-    change = {"issues": F("issues") + issues} if issues else {"cost": F("cost") + cost}
-    if not Tally.objects.filter(**place).update(**change):
+    if not _add_to_tally(issue.goal_id, issue.project_id, issue.status, issues, cost):
         Tally.objects.create(company_id=issue.company_id, issues=issues, cost=cost, **place)
 
 
 def add_cost(issue: Issue, amount: int) -> None:
     if amount:
-        Issue.objects.filter(pk__in=[*issue.path, issue.id]).update(cost=F("cost") + amount)
+        _add_to_issues([*map(UUID, issue.path), issue.id], amount)
         tally(issue, cost=amount)
+
+
+@prepared_update
+def _add_to_tally(goal_id: UUID, project_id: UUID | None, status: str, issues: int, cost: int) -> Update:
+    row = Tally.objects.filter(goal=goal_id, project=project_id, status=status)
+    return row, plus(issues=issues, cost=cost)
+
+
+@prepared_update
+def _add_to_issues(ids: list[UUID], amount: int) -> Update:
+    return Issue.objects.filter(pk__in=ids), plus(cost=amount)

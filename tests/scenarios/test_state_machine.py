@@ -128,6 +128,7 @@ class Board(RuleBasedStateMachine):
 
     @rule()
     def idle_agents_have_a_heartbeat(self):
+        tick()
         for agent in Member.objects.filter(kind="agent", wake_at=None):
             assert start_run(agent.company_id, agent.id) is None, f"{agent} slept on work that it could do"
 

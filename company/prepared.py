@@ -1,0 +1,141 @@
+"""Queries that are turned into SQL once.
+
+The ORM takes several times longer to build a small query than the database takes to answer it. The few
+queries that every request and every step makes are still written with it, but built only on first use:
+
+    @prepared
+    def open_runs(agent_id: UUID) -> QuerySet[Run]:
+        return Run.objects.filter(agent=agent_id, finished_at=None)
+
+    open_runs(agent.pk)  # a list
+
+The function is given stand-ins, not values, so it must do nothing with its arguments but put them in the
+query. They are positional: ids, text, numbers, times, or lists of those (match a foreign key against a list
+with `key__id__in`). None and booleans arrive as they are. This is the only module that knows how Django
+compiles a query.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
+from functools import lru_cache, wraps
+from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
+
+from django.core.exceptions import EmptyResultSet
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import BigIntegerField, Expression, F, QuerySet
+from django.db.models.sql import UpdateQuery
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Shape = tuple[Any, ...]
+#: The rows to change, and their new values.
+Update = tuple[QuerySet[Any], dict[str, Any]]
+
+SHAPES_KEPT = 128
+
+
+def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, list[R]]:
+    @lru_cache(SHAPES_KEPT)
+    def compiled(shape: Shape) -> tuple[Any, Any, str, Sequence[Any]]:
+        rows = _call_with_stand_ins(build, shape)
+        compiler = rows.query.get_compiler(using=DEFAULT_DB_ALIAS)
+        sql, parameters = compiler.as_sql()
+        converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
+        compiler.get_converters = lambda columns: converters
+        return rows, compiler, sql, parameters
+
+    @wraps(build)
+    def fetch(*arguments: Any) -> list[R]:
+        try:
+            rows, compiler, sql, parameters = compiled(_shape_of(arguments))
+        except EmptyResultSet:
+            return []
+        connection = connections[DEFAULT_DB_ALIAS]
+        bound = _bind(parameters, arguments, connection)
+        compiler = _twin(compiler, connection=connection, as_sql=lambda: (sql, bound))
+        rows = _twin(rows, _query=_twin(rows.query, get_compiler=lambda *_, **__: compiler))
+        return list(rows._iterable_class(rows))
+
+    return fetch  # type: ignore[return-value]
+
+
+def prepared_update(build: Callable[P, Update]) -> Callable[P, int]:
+    """The same for an UPDATE of one table. Gives the number of rows that matched."""
+
+    @lru_cache(SHAPES_KEPT)
+    def compiled(shape: Shape) -> tuple[str, Sequence[Any]]:
+        rows, values = _call_with_stand_ins(build, shape)
+        query = rows.query.chain(UpdateQuery)
+        query.add_update_values(values)
+        return query.get_compiler(using=DEFAULT_DB_ALIAS).as_sql()
+
+    @wraps(build)
+    def update(*arguments: Any) -> int:
+        try:
+            sql, parameters = compiled(_shape_of(arguments))
+        except EmptyResultSet:
+            return 0
+        connection = connections[DEFAULT_DB_ALIAS]
+        with connection.cursor() as cursor:
+            cursor.execute(sql, _bind(parameters, arguments, connection))
+            return cursor.rowcount
+
+    return update  # type: ignore[return-value]
+
+
+def plus(**amounts: int) -> dict[str, Any]:
+    """The values of an update that adds these amounts to their fields."""
+    return {name: F(name) + amount for name, amount in amounts.items()}
+
+
+class _StandIn(Expression):
+    """Compiles to a parameter that is itself, and that `_bind` replaces."""
+
+    # Only arithmetic looks at this, and only whole numbers are added.
+    output_field: Any = BigIntegerField()
+
+    def __init__(self, argument: int, item: int | None = None) -> None:
+        self.argument, self.item = argument, item
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        return "%s", [self]
+
+
+def _shape_of(arguments: Sequence[Any]) -> Shape:
+    """What about the arguments changes the SQL: which are None or boolean, and how long each list is."""
+    return tuple(
+        (len(each),) if isinstance(each, list) else each if each is None or isinstance(each, bool) else ...
+        for each in arguments
+    )
+
+
+def _call_with_stand_ins(build: Callable[..., Any], shape: Shape) -> Any:
+    def stand_in(place: int, kind: Any) -> Any:
+        if isinstance(kind, tuple):
+            return [_StandIn(place, item) for item in range(kind[0])]
+        return _StandIn(place) if kind is ... else kind
+
+    return build(*(stand_in(place, kind) for place, kind in enumerate(shape)))
+
+
+def _bind(parameters: Sequence[Any], arguments: Sequence[Any], connection: Any) -> list[Any]:
+    bound = []
+    for value in parameters:
+        if isinstance(value, _StandIn):
+            value = arguments[value.argument] if value.item is None else arguments[value.argument][value.item]
+            if isinstance(value, UUID) and not connection.features.has_native_uuid_field:
+                value = value.hex
+            elif isinstance(value, datetime):
+                value = connection.ops.adapt_datetimefield_value(value)
+            elif isinstance(value, date):
+                value = connection.ops.adapt_datefield_value(value)
+        bound.append(value)
+    return bound
+
+
+def _twin(original: Any, **changes: Any) -> Any:
+    """A shallow copy, because threads share what was compiled."""
+    twin = object.__new__(type(original))
+    twin.__dict__ = original.__dict__ | changes
+    return twin
