@@ -1,6 +1,7 @@
 import pytest
 
 from agents.demo.model_server import ModelServer, call
+from agents.llm.client import load_litellm
 from company.models import User
 from tasks.actions.goals import found_company
 from tests.support.cast import Cast
@@ -9,6 +10,8 @@ from tests.support.running import instance, worker  # noqa: F401
 
 @pytest.fixture(scope="session")
 def _model_server():
+    # As a worker does. On a busy machine the import could outlast a run's lease.
+    load_litellm()
     with ModelServer(script=None) as server:
         yield server
 

@@ -1,5 +1,6 @@
 from agents.models.agent import Agent
 from agents.models.figures import Bookmark, DailyCounts, Stint
+from agents.models.mcp import McpServer, McpTool, TaintedKey
 from agents.models.process import Process
 from agents.models.profile import ModelProfile
 from agents.models.routing import Router, RoutingDecision, RoutingRule
@@ -14,6 +15,8 @@ __all__ = [
     "CommentSummary",
     "DailyCounts",
     "DailySpend",
+    "McpServer",
+    "McpTool",
     "ModelProfile",
     "Process",
     "Router",
@@ -22,5 +25,6 @@ __all__ = [
     "Run",
     "Step",
     "Stint",
+    "TaintedKey",
     "Workspace",
 ]
