@@ -1,0 +1,143 @@
+import json
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from agents.demo.model_server import Raw, call
+from agents.llm.offers import PROVIDERS, find_local_model
+from agents.llm.terms import terms_of
+from agents.models import Agent, ModelProfile
+from company.actions.keys import instance_owner
+from company.errors import AgainstRule
+from company.models import Budget, Company, Secret
+from company.money import DOLLAR
+from tasks.models import Issue, Status
+from tests.support.cast import work_until_quiet
+from tests.support.servers import free_port
+from tests.support.visiting import signed_in
+
+KEY = "sk-typed-on-the-first-page"
+
+
+@pytest.fixture(autouse=True)
+def nothing_of_this_machine(settings, monkeypatch):
+    settings.LOCAL_MODEL_SERVERS = []
+    for provider in PROVIDERS:
+        monkeypatch.delenv(provider.key_variable, raising=False)
+
+
+@pytest.fixture
+def start(db, client, model):
+    client.force_login(instance_owner())
+    form = {"name": "Acme", "budget": "25.50", "goal": "Launch a blog\r\nBy March.", "choice": "server"}
+    server = {"address": model.url, "model": "scripted", "key": KEY, "input": "1", "output": "2"}
+    form |= {f"server-{name}": value for name, value in server.items()}
+    return lambda **changes: client.post("/start", form | {n.replace("_", "-"): v for n, v in changes.items()})
+
+
+def test_one_form_sets_a_company_to_work(start):
+    assert start().url == "/?in=ACM"
+    assert sorted(map(str, Agent.objects.all())) == ["Analyst", "CEO", "Engineer"]
+    assert set(Budget.objects.values_list("limit", flat=True)) == {51 * DOLLAR // 2}
+    work_until_quiet()
+    plan = Issue.objects.get()
+    assert (plan.title, plan.description, plan.status) == ("Launch a blog", "By March.", Status.IN_REVIEW)
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (Raw(401, {"error": {"message": f"Incorrect API key: {KEY}"}}), "did not accept the key"),
+        (Raw(404), "knows no such model"),
+        (Raw(429), "limiting this key"),
+        (Raw(429, {"error": {"message": "No.", "code": "insufficient_quota"}}), "no credit left"),
+        (Raw(400), "refused the request"),
+        (Raw(0), "could not be reached"),
+    ],
+)
+def test_a_failed_test_call_is_explained_and_founds_nothing(start, model, answer, words):
+    model.script = lambda prompt: answer
+    page = start().text
+    assert words in page and KEY not in page
+    assert len(model.prompts) == 1
+    assert not Company.objects.exists() and not Secret.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"server_input": "", "server_output": ""}, "price of openai/scripted is not known"),
+        ({"server_output": ""}, "both the input price and the output price"),
+        ({"name": " "}, "name cannot be empty"),
+        ({"name": "x" * 81}, "the limit is 80"),
+        ({"goal": "Fine\nbut\0"}, "NUL"),
+        ({"budget": "lots"}, "number of dollars"),
+        ({"choice": "hosted"}, "your API key"),
+    ],
+)
+def test_bad_input_is_refused_before_any_call(start, model, changes, words):
+    assert words in start(**changes).text
+    assert model.prompts == [] and not Company.objects.exists()
+
+
+def test_testing_alone_founds_nothing_and_warns_of_a_model_without_tools(start, model):
+    assert "can call tools. A million tokens cost at most $1.00 in" in start(test="1", name="").text
+    model.script = lambda prompt: "Ready!"
+    assert "did not call the test tool" in start(test="1").text
+    assert not Company.objects.exists()
+
+
+def test_a_process_that_only_serves_pages_does_not_load_litellm(start, model, monkeypatch):
+    monkeypatch.delitem(sys.modules, "litellm", raising=False)
+    monkeypatch.setattr("agents.llm.trial._call", None)
+    model.script = lambda prompt: call("ready")
+    assert "can call tools" in start(test="1").text
+    assert model.prompts[0].headers["authorization"] == f"Bearer {KEY}"
+    assert "litellm" not in sys.modules
+
+
+def test_the_servers_keys_and_network_are_for_the_instances_owner_alone(start, client, model, outsider, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-of-the-host")
+    monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+    page = client.get("/start").text
+    assert "OPENAI_API_KEY" in page and "ANTHROPIC_API_KEY" not in page and "sk-of-the-host" not in page
+    from_environment = {"choice": "OPENAI_API_KEY", "OPENAI_API_KEY-model": "openai/gpt-4o-mini"}
+    form = {"name": "Acme", "budget": "5", "goal": "Grow"} | from_environment
+
+    assert "OPENAI_API_KEY" not in signed_in(outsider).get("/start").text
+    assert "owner of this Pulseboard instance" in signed_in(outsider).post("/start", form).text
+    client.force_login(outsider.member.user)
+    assert "private or unknown address" in start().text
+    assert model.prompts == []
+
+    client.force_login(instance_owner())
+    assert client.post("/start", form).status_code == 302
+    assert model.prompts[0].headers["authorization"] == "Bearer sk-of-the-host"
+    assert ModelProfile.objects.get().key.env_var == "OPENAI_API_KEY"
+
+
+def test_every_offered_model_has_a_listed_price():
+    assert all(terms_of(ModelProfile(model=provider.model)).output_price for provider in PROVIDERS)
+
+
+@pytest.mark.parametrize(
+    ("greeting", "name", "path"), [("Ollama is running", "ollama_chat/small", ""), ("Hello", "openai/small", "/v1")]
+)
+def test_a_local_server_is_found_and_asked_for_its_model(settings, greeting, name, path):
+    class Listing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            models = json.dumps({"data": [{"id": "nomic-embed-text"}, {"id": "small"}]})
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write((models if self.path == "/v1/models" else greeting).encode())
+
+    with HTTPServer(("127.0.0.1", 0), Listing) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        settings.LOCAL_MODEL_SERVERS = [f"http://127.0.0.1:{free_port()}", address]
+        assert find_local_model("", "", "") == (name, address + path)
+        server.shutdown()
+    with pytest.raises(AgainstRule, match=f"No server with a model answers at {address}"):
+        find_local_model(address, "", "")
