@@ -86,7 +86,7 @@ class BudgetAdmin(CompanyAdmin):
     dollars = ("limit",)
     readonly_fields = ("name", "kind", "spent")
     fields = (*readonly_fields, "limit", "free_tokens_limit")
-    list_display = ("name", "kind", "spent", dollars_column("reserved", "Reserved for calls under way"))
+    list_display = ("name", "kind", "spent", dollars_column("reserved", "Reserved"))
     list_filter = (KindFilter,)
     search_fields = ("name",)
     ordering = (Case(When(scope=Budget.Scope.COMPANY, then=0), default=1).asc(), "scope", "name")

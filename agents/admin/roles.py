@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
+from agents.models.mcp import McpTool
 from agents.tools.toolbox import all_tools
 from company.actions.roles import create_role, update_role
 from company.actor import Actor
@@ -23,17 +24,20 @@ class ToolsField(forms.MultipleChoiceField):
 
     def offer(self, tools: dict[str, str], chosen: Iterable[str]) -> None:
         """A stored name that matches no tool now, as from a package, stays until it is unticked."""
-        unknown = {name: "Not available at the moment." for name in chosen if name not in tools}
+        unknown = {name: "Not available at the moment" for name in chosen if name not in tools}
         self.choices = [
             (name, format_html('<span class="pb-tool"><code>{}</code> {}</span>', name, shorten(use, 110)))
             for name, use in (tools | unknown).items()
         ]
 
 
-def tool_uses(actor: Actor, *, with_core: bool) -> dict[str, str]:
-    """What each tool is for, by name."""
-    tools = [tool for tool in all_tools().values() if with_core or not tool.core]
-    return {tool.name: tool.description.partition(". ")[0] for tool in tools}
+def tool_uses(actor: Actor, *, to_gate: bool) -> dict[str, str]:
+    """What each tool is for, by name. Core tools and those of MCP servers are not given here, only gated."""
+    tools = [tool for tool in all_tools().values() if to_gate or not tool.core]
+    uses = {tool.name: tool.description for tool in tools}
+    if to_gate:
+        uses |= McpTool.objects.filter(company=actor.company_id).values_list("name", "description")
+    return {name: use.partition(". ")[0].removesuffix(".") for name, use in uses.items()}
 
 
 @admin.display(description="Versions")
@@ -51,7 +55,7 @@ class GatingForm(ActionForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["gated_tools"].offer(tool_uses(self.actor, with_core=True), self.instance.gated_tools)
+        self.fields["gated_tools"].offer(tool_uses(self.actor, to_gate=True), self.instance.gated_tools)
 
 
 class RoleForm(GatingForm):
@@ -61,7 +65,7 @@ class RoleForm(GatingForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["tools"].offer(tool_uses(self.actor, with_core=False), self.instance.tools)
+        self.fields["tools"].offer(tool_uses(self.actor, to_gate=False), self.instance.tools)
 
 
 @register(Role)

@@ -24,7 +24,7 @@ PROVIDERS = (
     Provider("DeepSeek", "DEEPSEEK_API_KEY", "deepseek/deepseek-v4-pro"),
     Provider("xAI", "XAI_API_KEY", "xai/grok-4.7"),
     Provider("Groq", "GROQ_API_KEY", "groq/qwen/qwen3.8-27b"),
-    Provider("OpenRouter", "OPENROUTER_API_KEY", "openrouter/anthropic/claude-sonnet-5"),
+    Provider("OpenRouter", "OPENROUTER_API_KEY", "openrouter/deepseek/deepseek-v4-pro"),
 )
 
 

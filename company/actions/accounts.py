@@ -40,7 +40,7 @@ def set_password(user: User, password: str) -> None:
     """This ends all of the person's sessions. Their API keys stay."""
     _put_password(user, password)
     with atomically():
-        store(user, password=user.password)
+        user.save(update_fields=["password"])
 
 
 def _put_password(user: User, password: str) -> None:
@@ -54,7 +54,7 @@ def _put_password(user: User, password: str) -> None:
 def rename(user: User, name: str) -> None:
     """Change the person's name in every company, or in none if it is taken in one."""
     with atomically():
-        store(user, first_name=clean_name(name))
+        User.objects.filter(pk=user.pk).update(first_name=clean_name(name))
         # Locks are always taken in one order, so that two people's changes cannot wait for each other.
         for member in memberships(user).order_by("company_id"):
             with writing(member.company_id):
@@ -62,3 +62,4 @@ def rename(user: User, name: str) -> None:
                 store(member, **naming(member.company, name, renamed=member))
                 if member.name != was:
                     record(Actor(member), "person.renamed", f"was called {was} until now")
+    user.refresh_from_db(fields=["first_name"])

@@ -55,7 +55,6 @@ class CompanyAdmin(ModelAdmin):
 
     form = ActionForm
     list_per_page = 50
-    show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
     list_before_template = "admin/pulseboard/about.html"
     change_form_before_template = "admin/pulseboard/company_field.html"
@@ -228,6 +227,7 @@ class RecordAdmin(CompanyAdmin):
 
     section = "Records"
     paginator = InfinitePaginator
+    show_full_result_count = False
     sortable_by = ()
     list_max_show_all = 0
 

@@ -9,11 +9,11 @@ from company.models import Member
 from tasks.actions.editing import update_issue
 from tasks.actions.handover import pass_duty
 from tasks.actions.inbox import notify
-from tasks.models import ENDED, Issue, Reason
+from tasks.models import ENDED, Issue, Reason, Status
 from tasks.queries import open_items
 
 #: Items that ask for an answer which nothing else on the board would ask for again.
-_UNANSWERED = (Reason.MENTION, Reason.ESCALATED, Reason.APPROVAL, Reason.UNASSIGNED)
+_UNANSWERED = (Reason.MENTION, Reason.ESCALATED, Reason.APPROVAL)
 
 
 def hand_over_all(member: Member, heir: Member) -> None:
@@ -24,6 +24,9 @@ def hand_over_all(member: Member, heir: Member) -> None:
     still_open = issues.exclude(status__in=ENDED)
     questions = list(open_items(member).filter(reason__in=_UNANSWERED).select_related("issue", "comment"))
     member.reports.update(manager=heir)
+    unassigned = list(
+        still_open.filter(sponsor=member, assignee=None, assignee_role=None, status=Status.TODO)
+    )
     # An issue that has ended can be reopened, and then needs a sponsor.
     issues.filter(sponsor=member).update(sponsor=heir.nearest_person())
     for issue in still_open.filter(assignee=member):
@@ -33,6 +36,8 @@ def hand_over_all(member: Member, heir: Member) -> None:
             store(issue, waits_on=heir.nearest_person())
     still_open.filter(reviewer=member).update(reviewer=heir)
     open_items(member).update(handled_at=timezone.now())
+    for issue in unassigned:
+        notify(system, heir.nearest_person().id, Reason.UNASSIGNED, issue)
     for item in questions:
         told = open_items(heir).filter(issue=item.issue_id)
         if not (heir.inbox.filter(key=item.key) if item.key else told).exists():

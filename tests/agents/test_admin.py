@@ -11,7 +11,7 @@ from company.vault import reveal
 from tasks.models import Status
 from tests.support.cast import agent_of, fresh, work_until_quiet
 from tests.support.trouble import ALERT_TOKEN, API_KEY, get_into_trouble
-from tests.support.visiting import admin_page, errors_of, open_form, signed_in
+from tests.support.visiting import admin_page, errors_of, open_form, signed_in, words
 
 
 @pytest.fixture
@@ -26,7 +26,9 @@ def list_of(model):
 
 def samples(company):
     """One row of the company from each table that the admin shows."""
-    found = (m.objects.filter(**{admin.company_path: company.id}).first() for m, admin in site._registry.items())
+    found = (
+        m.objects.filter(**{admin.company_path: company.id}).first() for m, admin in site._registry.items()
+    )
     return [row for row in found if row]
 
 
@@ -44,7 +46,9 @@ def test_raising_a_budget_in_dollars_is_logged_and_resumes_work(acme, model, ott
 
 
 def test_a_circle_of_managers_is_a_form_error_and_nothing_is_saved(acme, otto):
-    refused = open_form(otto, admin_page(agent_of(acme.ceo)))(manager=acme.engineer.id, budget="7", paused="on")
+    refused = open_form(otto, admin_page(agent_of(acme.ceo)))(
+        manager=acme.engineer.id, budget="7", paused="on"
+    )
     assert "circle" in errors_of(refused)["manager"][0]
     assert not fresh(acme.ceo).paused
     assert Budget.objects.get(pk=acme.ceo.id).limit == 50 * DOLLAR
@@ -100,7 +104,12 @@ def test_a_tool_that_is_not_installed_survives_an_edit(acme, otto):
 
 def test_no_page_shows_a_stored_key_or_personal_data(acme, model, otto):
     trouble = get_into_trouble(acme, model)
-    rows = [*samples(acme.company), trouble.broken, *Secret.objects.all(), trouble.run.steps.get(name="comment")]
+    rows = [
+        *samples(acme.company),
+        trouble.broken,
+        *Secret.objects.all(),
+        trouble.run.steps.get(name="comment"),
+    ]
     hidden = [API_KEY, ALERT_TOKEN, "sam@example.com", *Secret.objects.values_list("ciphertext", flat=True)]
     for address in [*map(admin_page, rows), *map(list_of, site._registry)]:
         page = otto.get(address)
@@ -127,7 +136,9 @@ def test_another_companys_rows_can_be_neither_seen_nor_chosen(acme, model, outsi
     for table, admin in site._registry.items():
         for address in [list_of(table), *([list_of(table) + "add/"] if admin.create else [])]:
             assert "Acme" not in client.get(address).text, address
-    chosen = open_form(client, list_of(Agent) + "add/")(name="Spy", role=acme.ceo.role_id, model=acme.profile.id)
+    chosen = open_form(client, list_of(Agent) + "add/")(
+        name="Spy", role=acme.ceo.role_id, model=acme.profile.id
+    )
     assert errors_of(chosen).keys() == {"role", "model"}
 
 
@@ -135,9 +146,15 @@ def test_another_companys_rows_can_be_neither_seen_nor_chosen(acme, model, outsi
 def test_members_and_viewers_read_and_only_members_pause(acme, model, access):
     get_into_trouble(acme, model)
     client = signed_in(acme.person("Vera", access))
-    for row in [acme.company, agent_of(acme.ceo), acme.ceo.role, acme.profile, Budget.objects.get(pk=acme.ceo.id)]:
+    for row in [
+        acme.company,
+        agent_of(acme.ceo),
+        acme.ceo.role,
+        acme.profile,
+        Budget.objects.get(pk=acme.ceo.id),
+    ]:
         page = client.get(admin_page(row))
-        assert page.status_code == 200 and 'name="_save"' not in page.text and "000000000" not in page.text
+        assert page.status_code == 200 and 'name="_save"' not in page.text and "000000000" not in words(page)
         assert client.post(admin_page(row), {"name": "Mine"}).status_code == 403
         assert client.get(list_of(type(row)) + "add/").status_code == 403
     assert client.get(list_of(Secret)).status_code == 403

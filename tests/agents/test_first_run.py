@@ -34,7 +34,9 @@ def start(db, client, model):
     form = {"name": "Acme", "budget": "25.50", "goal": "Launch a blog\r\nBy March.", "choice": "server"}
     server = {"address": model.url, "model": "scripted", "key": KEY, "input": "1", "output": "2"}
     form |= {f"server-{name}": value for name, value in server.items()}
-    return lambda **changes: client.post("/start", form | {n.replace("_", "-"): v for n, v in changes.items()})
+    return lambda **changes: client.post(
+        "/start", form | {n.replace("_", "-"): v for n, v in changes.items()}
+    )
 
 
 def test_one_form_sets_a_company_to_work(start):
@@ -52,7 +54,7 @@ def test_one_form_sets_a_company_to_work(start):
         (Raw(401, {"error": {"message": f"Incorrect API key: {KEY}"}}), "did not accept the key"),
         (Raw(404), "knows no such model"),
         (Raw(429), "limiting this key"),
-        (Raw(429, {"error": {"message": "No.", "code": "insufficient_quota"}}), "no credit left"),
+        (Raw(429, {"error": {"message": "You exceeded your current quota."}}), "no credit left"),
         (Raw(400), "refused the request"),
         (Raw(0), "could not be reached"),
     ],
@@ -98,7 +100,9 @@ def test_a_process_that_only_serves_pages_does_not_load_litellm(start, model, mo
     assert "litellm" not in sys.modules
 
 
-def test_the_servers_keys_and_network_are_for_the_instances_owner_alone(start, client, model, outsider, monkeypatch):
+def test_the_servers_keys_and_network_are_for_the_instances_owner_alone(
+    start, client, model, outsider, monkeypatch
+):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-of-the-host")
     monkeypatch.setenv("OPENAI_BASE_URL", model.url)
     page = client.get("/start").text
@@ -123,7 +127,8 @@ def test_every_offered_model_has_a_listed_price():
 
 
 @pytest.mark.parametrize(
-    ("greeting", "name", "path"), [("Ollama is running", "ollama_chat/small", ""), ("Hello", "openai/small", "/v1")]
+    ("greeting", "name", "path"),
+    [("Ollama is running", "ollama_chat/small", ""), ("Hello", "openai/small", "/v1")],
 )
 def test_a_local_server_is_found_and_asked_for_its_model(settings, greeting, name, path):
     class Listing(BaseHTTPRequestHandler):

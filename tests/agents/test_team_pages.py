@@ -2,7 +2,6 @@
 
 import re
 from datetime import UTC, date, datetime, timedelta
-from html import unescape
 
 import pytest
 import time_machine
@@ -17,7 +16,7 @@ from tasks.models import Approval, Issue, Status
 from tests.support.api import Api
 from tests.support.cast import fresh, work_until_quiet
 from tests.support.trouble import get_into_trouble
-from tests.support.visiting import signed_in
+from tests.support.visiting import signed_in, words
 
 
 @pytest.fixture
@@ -28,11 +27,6 @@ def trouble(acme, model):
 @pytest.fixture
 def maria(acme):
     return signed_in(acme.owner)
-
-
-def words(response):
-    assert response.status_code == 200
-    return " ".join(unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 
 
 def test_the_org_chart_gives_each_agents_state_issue_and_budget(trouble, maria):
@@ -53,7 +47,12 @@ def test_every_agent_of_a_large_team_can_be_reached(acme, maria, monkeypatch):
 
 def test_all_that_needs_attention_is_settled_from_its_page(acme, model, trouble, maria):
     page = words(maria.get("/ACM/attention"))
-    for expected in ("Spare cannot be used", "The budget of Tester", "By Friday. Keep it short.", "invalid part"):
+    for expected in (
+        "Spare cannot be used",
+        "The budget of Tester",
+        "By Friday. Keep it short.",
+        "invalid part",
+    ):
         assert expected in page
     done, delegates = call("finish", summary="Done."), ("CEO", 1)
     model.script = lambda prompt: call("wait") if (prompt.agent, prompt.turn) == delegates else done
@@ -62,7 +61,9 @@ def test_all_that_needs_attention_is_settled_from_its_page(acme, model, trouble,
     maria.post(f"/ACM/approvals/{trouble.approval.id}", {"answer": "approve", "note": "Go on"})
     maria.post(f"/ACM/issues/{trouble.failed}/take-over")
     work_until_quiet()
-    assert {fresh(issue).status for issue in (trouble.no_model, trouble.unpaid, trouble.gated)} == {Status.DONE}
+    assert {fresh(issue).status for issue in (trouble.no_model, trouble.unpaid, trouble.gated)} == {
+        Status.DONE
+    }
     assert Issue.objects.get(title="Draft it").description == "By Friday.\nKeep it short."
     assert fresh(trouble.failed).assignee == acme.owner.member
     assert "Nothing has stopped" in words(maria.get("/ACM/attention"))
@@ -75,7 +76,10 @@ def test_an_approval_hides_no_character_and_needs_a_clear_answer(trouble, maria)
     assert "items ls ⟨U+202E⟩# rm" in page and "count [ 1, 2 ]" in page
     assert maria.post(f"/ACM/approvals/{trouble.approval.id}").status_code == 400
     maria.post(f"/ACM/approvals/{trouble.approval.id}", {"answer": "reject", "note": "Not yet"})
-    assert (fresh(trouble.approval).status, fresh(trouble.approval).note) == (Approval.Status.REJECTED, "Not yet")
+    assert (fresh(trouble.approval).status, fresh(trouble.approval).note) == (
+        Approval.Status.REJECTED,
+        "Not yet",
+    )
 
 
 def test_the_run_page_shows_each_step_and_the_prompt_that_was_sent(acme, model, trouble, maria):
@@ -88,7 +92,9 @@ def test_the_run_page_shows_each_step_and_the_prompt_that_was_sent(acme, model, 
     sent = [prompt.body for prompt in model.prompts if prompt.agent == "Analyst"][1]
     shown = maria.get(f"{address}/steps/5?unmasked=1&download=1").json()
     assert shown["tools"] == sent["tools"]
-    assert [each.get("content") for each in shown["messages"]] == [each.get("content") for each in sent["messages"]]
+    assert [each.get("content") for each in shown["messages"]] == [
+        each.get("content") for each in sent["messages"]
+    ]
     sam = signed_in(trouble.sam)
     assert "sam@example.com" not in sam.get(f"{address}/steps/5?download=1").text
     assert sam.get(f"{address}/steps/5?unmasked=1").status_code == 403
@@ -117,7 +123,10 @@ def test_costs_are_broken_down_and_carried_to_the_months_end(acme):
         Budget.objects.filter(pk=acme.company.id).update(month=date(2031, 4, 1), booked=40 * DOLLAR)
         maria = signed_in(acme.owner)
         page = words(maria.get("/ACM/costs"))
-        assert "Spent $40.00 of $100.00 Forecast $120.00 The budget stops work on about 26 April Pace $4.00" in page
+        assert (
+            "Spent $40.00 of $100.00 Forecast $120.00 The budget stops work on about 26 April Pace $4.00"
+            in page
+        )
         assert "By agent Analyst $30.00 75% CEO $10.00 25% By project No project $40.00" in page
         assert "Nothing spent in March" in words(maria.get("/ACM/costs?month=2031-03"))
         assert maria.get("/ACM/costs?month=soon").status_code == 400

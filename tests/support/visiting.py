@@ -1,5 +1,7 @@
 """Using the pages and the admin without a browser."""
 
+import re
+from html import unescape
 from html.parser import HTMLParser
 
 from django.test import Client
@@ -9,6 +11,11 @@ def signed_in(actor):
     client = Client()
     client.force_login(actor.member.user)
     return client
+
+
+def words(response):
+    assert response.status_code == 200
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 
 
 class FormValues(HTMLParser):
