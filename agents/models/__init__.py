@@ -1,6 +1,7 @@
 from agents.models.agent import Agent
 from agents.models.figures import Bookmark, DailyCounts, Stint
 from agents.models.mcp import McpServer, McpTool, TaintedKey
+from agents.models.package import PackageEntry, Skill, Team
 from agents.models.process import Process
 from agents.models.profile import ModelProfile
 from agents.models.routing import Router, RoutingDecision, RoutingRule
@@ -18,13 +19,16 @@ __all__ = [
     "McpServer",
     "McpTool",
     "ModelProfile",
+    "PackageEntry",
     "Process",
     "Router",
     "RoutingDecision",
     "RoutingRule",
     "Run",
+    "Skill",
     "Step",
     "Stint",
     "TaintedKey",
+    "Team",
     "Workspace",
 ]

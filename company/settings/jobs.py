@@ -11,6 +11,8 @@ CELERY_WORKER_CONCURRENCY = env.int("PULSEBOARD_THREADS", 256)
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_IMPORTS = [
     "company.jobs",
+    "tasks.intake.jobs",
+    "tasks.routines.jobs",
     "agents.jobs",
     "agents.insights.jobs",
     "agents.mcp.jobs",
@@ -21,6 +23,9 @@ CELERY_IMPORTS = [
 _SECONDS_BETWEEN = {
     "agents.tick": 2,
     "company.send_alerts": 15,
+    "company.refresh_statistics": 60,
+    "tasks.sweep_intake": 5,
+    "tasks.fire_overdue_routines": 30,
     "agents.sweep_routing": 15,
     "agents.sweep_workspaces": 15,
     "agents.list_mcp_tools": 60,

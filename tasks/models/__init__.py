@@ -2,8 +2,10 @@ from tasks.models.approval import Approval
 from tasks.models.content import Attachment, Comment, Document
 from tasks.models.goal import Goal, Project, Tally
 from tasks.models.inbox import InboxItem, Reason
+from tasks.models.intake import Event, Post, Source
 from tasks.models.issue import ENDED, WORKABLE, Blocker, Issue, Label, Priority, Status, Wait
 from tasks.models.note import Note
+from tasks.models.routine import Routine
 
 __all__ = [
     "ENDED",
@@ -13,14 +15,18 @@ __all__ = [
     "Blocker",
     "Comment",
     "Document",
+    "Event",
     "Goal",
     "InboxItem",
     "Issue",
     "Label",
     "Note",
+    "Post",
     "Priority",
     "Project",
     "Reason",
+    "Routine",
+    "Source",
     "Status",
     "Tally",
     "Wait",
