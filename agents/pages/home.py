@@ -15,22 +15,24 @@ from tasks.pages.progress import progress_by
 from tasks.queries import PICKING_ORDER, issues_of
 
 ROWS = 8
+MOST_ROWS = 100
 GOALS = 4
 
 
 def show_home(request: HttpRequest, actor: Actor) -> HttpResponse:
-    approvals = _approvals_for(actor)
+    rows = MOST_ROWS if "all" in request.GET else ROWS
+    approvals = _approvals_for(actor, rows + 1)
     asked = {approval.issue_id for approval in approvals}
-    mine = [card for card in _cards_for(actor) if card.issue.id not in asked]
+    mine = [card for card in _cards_for(actor, rows + 1) if card.issue.id not in asked]
     runs = Run.objects.filter(company=actor.company_id, status=Run.Status.RUNNING)
     held = issues_of(actor).filter(status=Status.IN_PROGRESS, holder__isnull=False)
     replies = runs.filter(kind=Run.Kind.REPLY).select_related("agent__member", "issue").order_by("created_at")
     done = issues_of(actor).filter(status=Status.DONE, ended_at__isnull=False).order_by("-ended_at")
     progress = progress_by(actor, "goal")
     context = {
-        "approvals": approvals,
-        "mine": mine[:ROWS],
-        "has_more": len(mine) > ROWS or len(approvals) == ROWS,
+        "approvals": approvals[:rows],
+        "mine": mine[:rows],
+        "has_more": max(len(mine), len(approvals)) > rows,
         "held": cards_of(actor, first_ids(held.order_by("priority", "number"), 2 * ROWS)),
         "replies": replies[:ROWS],
         "at_work": runs.values("agent").union(held.values("assignee")).count(),
@@ -43,15 +45,15 @@ def show_home(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "agents/home.html", context)
 
 
-def _approvals_for(actor: Actor) -> list[Approval]:
+def _approvals_for(actor: Actor, most: int) -> list[Approval]:
     if actor.member.access == Member.Access.VIEWER:
         return []
     pending = Approval.objects.filter(company=actor.company_id, status=Approval.Status.PENDING)
     decidable = pending if actor.is_owner else pending.filter(owners_only=False)
-    return list(decidable.select_related("issue", "requester").order_by("created_at")[:ROWS])
+    return list(decidable.select_related("issue", "requester").order_by("created_at")[:most])
 
 
-def _cards_for(actor: Actor) -> list[Card]:
+def _cards_for(actor: Actor, most: int) -> list[Card]:
     """The issues whose next move is this person's, those that hold an agent up first."""
     # The member implies the company. Naming that too would lead SQLite to the index of all its issues.
     me, issues = actor.member, Issue.objects.order_by(*PICKING_ORDER)
@@ -62,7 +64,7 @@ def _cards_for(actor: Actor) -> list[Card]:
         ready.filter(assignee=me),
         ready.filter(assignee=None, assignee_role=None, sponsor=me),
     ]
-    cards = cards_of(actor, [id for some in candidates for id in first_ids(some, ROWS + 1)])
+    cards = cards_of(actor, [id for some in candidates for id in first_ids(some, most)])
     return [card for card in cards if card.move and card.move.member == me]
 
 

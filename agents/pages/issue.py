@@ -11,7 +11,7 @@ from agents.pages.timeline import latest_entries, open_runs
 from company.actor import Actor
 from company.pages.frame import route
 from company.queries import budgets_of, find
-from tasks.models import Approval, Priority
+from tasks.models import Approval, Comment, Issue, Priority, Status
 from tasks.next_move import RELATED, next_move
 from tasks.pages.cards import cards_of, first_ids
 from tasks.pages.comments import mention_context
@@ -41,6 +41,7 @@ def show_issue(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "attachments": issue.attachments.order_by("created_at"),
         "approvals": pending.select_related("requester").order_by("created_at"),
         "cap": next(iter(budgets_of([issue.root_id])), None),
+        "result": _result_in_review(issue),
         "entries": entries,
         "earlier": 3 * count if has_earlier and count < MOST_ENTRIES else None,
         "open_runs": open_runs(actor, issue),
@@ -48,6 +49,12 @@ def show_issue(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         **mention_context(actor, issue),
     }
     return render(request, "tasks/issue/page.html", context)
+
+
+def _result_in_review(issue: Issue) -> Comment | None:
+    if issue.status != Status.IN_REVIEW:
+        return None
+    return issue.comments.filter(is_result=True).order_by("-number").first()
 
 
 def go_on(request: HttpRequest, actor: Actor, name: str) -> None:

@@ -31,6 +31,8 @@ const Live = (() => {
   }
 
   function show(html) {
+    // A poll still on its way must not replace what a form has answered, such as a key that is shown once.
+    latest++;
     const next = new DOMParser().parseFromString(html, "text/html");
     if (!next.getElementById("page")) return location.reload();
     Idiomorph.morph(page(), next.getElementById("page"), {
