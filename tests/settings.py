@@ -17,6 +17,9 @@ from company.settings import DATABASES, HOME  # noqa: E402
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, so that threads and other processes can share it.
     DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+else:
+    # Most tests are one long transaction, which must outlast a slow step on a busy machine.
+    del DATABASES["default"]["OPTIONS"]["options"]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # No test may call a model server that happens to run on this machine.
 LOCAL_MODEL_SERVERS: list[str] = []

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from celery.beat import Service
-from django.conf import settings
 from django.db import connection
 
 from company.celery import app, nudge
@@ -16,7 +15,8 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def beating(longest_sleep: float = 1) -> Iterator[None]:
-    service = Service(app, max_interval=longest_sleep, scheduler_cls=settings.CELERY_BEAT_SCHEDULER)
+    options = {"max_interval": longest_sleep, "scheduler_cls": app.conf.beat_scheduler}
+    service = Service(app, **options)
     stopped = threading.Event()
 
     def beat() -> None:

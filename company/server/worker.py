@@ -38,8 +38,8 @@ def working() -> Iterator[None]:
     try:
         yield
     finally:
-        signals.worker_shutting_down.send(sender=worker.hostname, sig="TERM", how="Warm", exitcode=0)
-        state.should_stop = 0
+        signals.worker_shutting_down.send(sender=worker, sig="TERM", how="Warm", exitcode=0)
+        state.should_stop = 0  # type: ignore[assignment]
         # The terminal may be what has gone.
         with suppress(OSError):
             print("Stopping once the steps under way have ended. Ctrl-C again stops at once.", flush=True)

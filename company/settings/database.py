@@ -14,7 +14,8 @@ def _sqlite(path: Path | str) -> dict[str, Any]:
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
-    return {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "CONN_MAX_AGE": None, "OPTIONS": options}
+    # A connection reads the query planner's statistics only when it opens.
+    return {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "CONN_MAX_AGE": 120, "OPTIONS": options}
 
 
 def _postgres(named: dict[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,8 @@ class Command(migrate.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["database"] != DEFAULT_DB_ALIAS:
-            return super().handle(*args, **options)
+            super().handle(*args, **options)
+            return
         require_reachable()
         with migrating():
             schema = read_schema()
@@ -28,7 +29,6 @@ class Command(migrate.Command):
             # A server's every start comes this way, and Django takes a while to do nothing.
             if schema.pending or options["verbosity"] or options["app_label"]:
                 super().handle(*args, **options)
-        return None
 
     def back_up(self, schema: Schema) -> None:
         # Named by the state that it holds, so that a second try never replaces it with a half-migrated one.
