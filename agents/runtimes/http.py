@@ -21,7 +21,6 @@ from company.vault import REDACTED
 
 # No header can have this name.
 SIGNING = "the signing secret"
-MOST_COMMENT_IDS = 100
 _OWN_HEADERS = ("content-length", "content-type", "transfer-encoding", "webhook-")
 
 
@@ -94,15 +93,14 @@ def _attempt(turn: Turn, config: HttpConfig) -> None:
 
 def _message(turn: Turn) -> dict[str, Any]:
     run, issue = turn.live.run, turn.live.issue
-    comment_ids = [item.comment_id for item in turn.news if item.comment_id][-MOST_COMMENT_IDS:]
     context = {
         "companyId": run.company_id,
         "issueId": issue.id,
         "issueIdentifier": issue.identifier,
         "runKind": run.kind,
         "wakeReason": run.wake_reason or "heartbeat",
-        "wakeCommentId": comment_ids[-1] if comment_ids else None,
-        "commentIds": comment_ids,
+        "wakeCommentId": turn.comment_ids[-1] if turn.comment_ids else None,
+        "commentIds": turn.comment_ids,
         "maxCostUsd": turn.config.max_cost_usd,
     }
     return {"agentId": run.agent_id, "runId": run.id, "context": context}

@@ -3,7 +3,10 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.actions.spend import settle
@@ -16,9 +19,12 @@ from agents.runs.interruptions import Park
 from agents.runs.live import LiveRun
 from agents.runtimes.config import OutsideConfig
 from company.db import writing
+from company.prepared import prepared
 from tasks.actions.approvals import approver_of
 from tasks.models import Approval, InboxItem, Issue, Wait
 from tasks.queries import open_items
+
+NAMED_COMMENTS = 100
 
 
 class Turn:
@@ -26,8 +32,8 @@ class Turn:
         self.live, self.config, self.name = live, config, name
         self.started = time.monotonic()
         self.charge: Charge | None = None
-        #: What the agent is being woken for, oldest first.
-        self.news: list[InboxItem] = []
+        #: The comments that the agent is being woken for, oldest first.
+        self.comment_ids: list[UUID] = []
 
     @contextmanager
     def beginning(self) -> Iterator[None]:
@@ -36,9 +42,8 @@ class Turn:
         with live.next_step():
             if cap := self.config.cap:
                 self.charge = reserve_for_run(live, cap, self.name, self.config.timeout_seconds)
-            self.news = list(open_items(live.member).filter(issue=live.issue).order_by("id"))
-            if self.news:
-                mark_shown(live.run)
+            self.comment_ids = _unanswered_comments(live.member.id, live.issue.id)[::-1]
+            mark_shown(live.run)
             yield
 
     def should_stop(self) -> bool:
@@ -69,7 +74,9 @@ class Turn:
         with live.writing():
             if answer:
                 self.note(answer)
-            if self.owes_work() and (approval := self._awaited_approval()):
+            awaited = _awaited_approvals(live.member.id, live.issue.id)
+            if awaited and self.owes_work():
+                approval = awaited[0]
                 why = f"It needs approval to use {approval.payload['tool']}."
                 raise Park(why, None, Wait.APPROVAL, approver_of(approval), approval)
             succeed(live.run, "returned")
@@ -83,6 +90,14 @@ class Turn:
         run = self.live.run
         return run.kind == Run.Kind.REPLY or Issue.objects.filter(pk=run.issue_id, holder=run.id).exists()
 
-    def _awaited_approval(self) -> Approval | None:
-        asked = self.live.issue.approvals.filter(requester=self.live.member, kind=Approval.Kind.TOOL)
-        return asked.filter(status=Approval.Status.PENDING).order_by("created_at").first()
+
+@prepared
+def _unanswered_comments(agent_id: UUID, issue_id: UUID) -> QuerySet[InboxItem, Any]:
+    items = open_items(agent_id).filter(issue=issue_id, comment__isnull=False)
+    return items.order_by("-id").values_list("comment", flat=True)[:NAMED_COMMENTS]
+
+
+@prepared
+def _awaited_approvals(agent_id: UUID, issue_id: UUID) -> QuerySet[Approval]:
+    asked = Approval.objects.filter(issue=issue_id, requester=agent_id, kind=Approval.Kind.TOOL)
+    return asked.filter(status=Approval.Status.PENDING).order_by("created_at")[:1]
