@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from company.server.address import server_url
 from company.server.beat import beating
 from company.server.broker import require_broker
-from company.server.process import raise_open_file_limit
+from company.server.process import listen_for_stop, raise_open_file_limit
 from company.server.web import free_address, serve
 from company.server.worker import working
 
@@ -23,6 +23,7 @@ def run_everything(host: str, port: int, when_ready: Callable[[], object]) -> No
         require_broker()
         call_command("migrate", verbosity=0, skip_checks=True)
         connection.close()
+        listen_for_stop()
         worker.enter_context(working())
         beat.enter_context(beating())
         # The web outlasts the worker, because outside agents call it until their runs are parked.

@@ -41,24 +41,7 @@ def serve(
     get_resolver().url_patterns  # noqa: B018
     keep_imports_out_of_collection()
     settings.ALLOWED_HOSTS.append(f"[{host}]" if ":" in host else host)
-
-    class Server(MTServer):
-        def _check_gil(self) -> None:
-            """One granian worker needs no free-threaded Python, and in-process it can share the broker."""
-
-        def _serve_loop(self, *_: Any) -> None:
-            listen_for_stop()
-            try:
-                _wait_until_listening(host, port)
-                record_address(host, port)
-                when_ready()
-                wait_for_stop()
-                before_stop()
-            except BaseException:
-                self.shutdown()
-                raise
-
-    Server(
+    server = _InProcessServer(
         "company.wsgi:application",
         address=host,
         port=port,
@@ -67,11 +50,37 @@ def serve(
         blocking_threads=THREADS,
         blocking_threads_idle_timeout=600,
         log_level=LogLevels.error,
+        # Otherwise granian replaces Django's logging.
         log_dictconfig={"handlers": {}, "loggers": {}, "incremental": True},
-    ).serve(target_loader=lambda: application, wrap_loader=False)
+    )
+    server.when_ready, server.before_stop = when_ready, before_stop
+    server.serve(target_loader=lambda: application, wrap_loader=False)
 
 
-def _wait_until_listening(host: str, port: int) -> None:
-    while not wait_for_stop(0.005):
-        with suppress(ConnectionRefusedError), socket.create_connection((host, port)):
-            return
+class _InProcessServer(MTServer):
+    """Granian's usual server starts a second process, which costs memory and outlives a killed parent."""
+
+    when_ready: Callable[[], object]
+    before_stop: Callable[[], object]
+
+    def _check_gil(self) -> None:
+        """A single worker gains nothing from free-threaded Python, which this server otherwise demands."""
+
+    def _serve_loop(self, *_: Any) -> None:
+        # Granian has just taken the signals over.
+        listen_for_stop()
+        try:
+            if self._comes_up():
+                record_address(self.bind_addr, self.bind_port)
+                self.when_ready()
+                wait_for_stop()
+            self.before_stop()
+        except BaseException:
+            self.shutdown()
+            raise
+
+    def _comes_up(self) -> bool:
+        while not (self.interrupt_signal or self.interrupt_children or wait_for_stop(0.005)):
+            with suppress(ConnectionRefusedError), socket.create_connection((self.bind_addr, self.bind_port)):
+                return True
+        return False
