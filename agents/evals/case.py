@@ -37,6 +37,14 @@ Calls = Annotated[list[dict[str, dict[str, JsonValue] | str | None]], _listed]
 class Part(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, use_enum_values=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: Any) -> Any:
+        """A key with nothing after it is left out. A blank check is more likely a mistake."""
+        if cls is Checks or not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if value is not None}
+
 
 class RoleSpec(Part):
     name: str

@@ -28,7 +28,7 @@ def following(run: Run) -> Iterator[None]:
     token = current_ids.set(ids)
     try:
         yield
-        log.info("The run is %s", run.status)
+        log.info("Run %s: %s", run.status, run.reason or run.outcome)
         if exports_spans():
             from agents.telemetry.spans import export  # slow to import
 

@@ -8,6 +8,8 @@ _FORMATTERS = {"text": "agents.telemetry.logs.TextFormatter", "json": "agents.te
 _format = env.str("PULSEBOARD_LOG_FORMAT", "").lower() or ("text" if sys.stderr.isatty() else "json")
 if _format not in _FORMATTERS:
     raise ImproperlyConfigured(f"PULSEBOARD_LOG_FORMAT is “{_format}”; it must be text or json.")
+# Below WARNING these print every tick, whole prompts, or addresses that hold tokens.
+_TALKATIVE = ("celery", "LiteLLM", "openai", "httpx", "httpcore", "urllib3", "apprise")
 
 LOGGING = {
     "version": 1,
@@ -17,7 +19,6 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": env.str("PULSEBOARD_LOG_LEVEL", "WARNING").upper()},
     "loggers": {
         "django.request": {"level": "ERROR"},
-        # Lower levels print addresses and headers, which can hold tokens.
-        **{name: {"level": "WARNING"} for name in ("httpx", "httpcore", "urllib3", "openai", "apprise")},
+        **{name: {"level": "WARNING"} for name in _TALKATIVE},
     },
 }

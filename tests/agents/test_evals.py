@@ -1,6 +1,7 @@
 import re
 from datetime import timedelta
 from io import StringIO
+from pathlib import Path
 
 import pytest
 import time_machine
@@ -146,3 +147,9 @@ def test_a_case_reads_the_same_however_it_was_saved(tmp_path):
 def test_a_faulty_case_is_refused_with_its_cause(tmp_path, old, new, cause):
     with pytest.raises(Refusal, match=cause):
         case_in(tmp_path, GREETING.replace(old, new))
+
+
+def test_the_case_in_the_manual_passes(db, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "evals.md").read_text("utf-8")
+    example = re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1]
+    assert play(case_in(tmp_path, example), REPLAY, 0).faults == []

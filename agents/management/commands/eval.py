@@ -14,7 +14,7 @@ from agents.evals.saving import case_of
 from agents.evals.stage import Variant
 from agents.evals.variants import Choices, agent_named, is_set_up, variants_of
 from agents.models import Run
-from company.management.base import PulseboardCommand
+from company.management.base import PulseboardCommand, company_named
 from company.models import Company
 from company.money import from_dollars
 from company.queries import as_uuid
@@ -96,7 +96,7 @@ class Command(PulseboardCommand):
 
 
 def _choices(options: dict[str, Any]) -> Choices:
-    company = _company_named(options["company"])
+    company = _company(options["company"])
     agent = agent_named(company, options["agent"]) if options["agent"] else None
     unlisted: ProfileFields = {"api_base": options["api_base"]} if options["api_base"] else {}
     if options["prices"]:
@@ -110,18 +110,13 @@ def _choices(options: dict[str, Any]) -> Choices:
     return Choices(company, models, unlisted, role, agent, options["instructions"])
 
 
-def _company_named(name: str | None) -> Company | None:
-    companies = list(Company.objects.order_by("created_at")) if is_set_up() else []
-    known = ", ".join(f"{each.issue_prefix} ({each})" for each in companies[:30]) or "none"
-    if name:
-        companies = [
-            each
-            for each in companies
-            if name.casefold() in (str(each.id), each.issue_prefix.casefold(), each.name.casefold())
-        ]
-    if len(companies) > 1 or (name and not companies):
-        raise CommandError(f"Name one company with --company. There are: {known}.")
-    return companies[0] if companies else None
+def _company(name: str | None) -> Company | None:
+    companies = list(Company.objects.all()[:2]) if is_set_up() else []
+    if name and not companies:
+        raise CommandError("There is no company yet, so leave out --company.")
+    if not name and len(companies) > 1:
+        raise CommandError("There are several companies. Say whose models and roles to use with --company.")
+    return company_named(name) if name else next(iter(companies), None)
 
 
 def _run_named(reference: str) -> Run:
