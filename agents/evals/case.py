@@ -152,8 +152,8 @@ class Case(Part):
     team: list[Colleague] = []
     board: list[Card] = Field([], max_length=200)
     event: Event = Field(default_factory=Event)
-    #: Whether the owner says yes to what the agent asks. If not, the case ends there.
-    approves: bool = False
+    #: The owner's answer to whatever the agent asks. With none, the case ends at the first request.
+    approves: bool | None = None
     recordings: list[Recording] = []
     checks: Checks
     #: A model's answers, in order, for replaying the case: prose, or tool calls.

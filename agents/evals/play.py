@@ -48,8 +48,8 @@ def play(case: Case, variant: Variant, cap: int) -> Result:
 def _play(stage: Stage) -> Result:
     started = time.monotonic()
     run = _next_stretch(stage)
-    while stage.case.approves and run.approval and not run.finished_at:
-        decide(stage.owner, approval=run.approval, approved=True)
+    while stage.case.approves is not None and run.approval and not run.finished_at:
+        decide(stage.owner, approval=run.approval, approved=stage.case.approves)
         run = _next_stretch(stage)
     seconds = time.monotonic() - started
     tokens = run.input_tokens + run.output_tokens

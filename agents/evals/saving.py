@@ -37,6 +37,7 @@ def case_of(run: Run) -> Case:
     made = Activity.objects.filter(company=run.company_id, run_id=run.id, verb="issue.created")
     children = list(Issue.objects.filter(pk__in=made.values("issue_id")).order_by("number"))
     team = _team_of(run)
+    answers = set(run.issue.approvals.filter(key__startswith=str(run.id)).values_list("status", flat=True))
     fields = {
         "name": f"run-{run.id.hex[:8]}",
         "about": f"Saved from a run of {member} on {run.created_at:%Y-%m-%d}.",
@@ -49,9 +50,7 @@ def case_of(run: Run) -> Case:
         "team": [_colleague(each, run) for each in team],
         "board": [_card(issue, run, issues) for issue in issues],
         "event": _event(run),
-        "approves": run.issue.approvals.filter(
-            key__startswith=run.id, status=Approval.Status.APPROVED
-        ).exists(),
+        "approves": Approval.Status.APPROVED in answers if answers else None,
         "recordings": [_recording(step) for step in tools if _reaches_beyond_board(step.name)],
         "checks": {
             "ends_with": [run.outcome] if run.status == Run.Status.SUCCEEDED else ["finish"],

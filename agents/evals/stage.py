@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
-from agents.actions.agents import AgentFields, create_agent, update_agent
+from agents.actions.agents import create_agent, update_agent
 from agents.actions.profiles import ProfileFields, create_profile
 from agents.evals.case import COMPANY, OWNER, Card, Case, Colleague, RoleSpec
 from agents.models import Agent
@@ -94,10 +94,10 @@ class Stage:
         if not colleague.role:
             add_member(self.owner.company, name=colleague.name, kind=Member.Kind.PERSON)
             return None
+        role, boss = role_named(self.owner, colleague.role), self.owner.member
         # Never invoked, so only the agent under test acts.
-        fields: AgentFields = {"adapter": Agent.Adapter.EXTERNAL, "manager": self.owner.member}
         return create_agent(
-            self.owner, name=colleague.name, role=role_named(self.owner, colleague.role), **fields
+            self.owner, name=colleague.name, role=role, manager=boss, adapter=Agent.Adapter.EXTERNAL
         )
 
     def _add_card(self, card: Card) -> None:

@@ -99,7 +99,7 @@ def _instructed(choices: Choices, variant: Variant, source: str) -> Variant:
     spec = variant.roles.get(slug) or built_in_roles().get(slug)
     if spec is None:
         raise Malformed("--instructions needs --agent, or --role with a role that exists.")
-    text = _text(company and company.roles.filter(slug=slug).first(), source)
+    text = _text(company.roles.filter(slug=slug).first() if company else None, source)
     changed = RoleSpec.model_validate(spec).model_copy(update={"instructions": text})
     return replace(variant, label=label, roles=variant.roles | {slug: changed})
 

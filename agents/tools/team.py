@@ -6,7 +6,7 @@ from pydantic import Field
 
 from agents.actions import hiring
 from agents.insights.figures import COLUMNS, LONGEST_PERIOD, Period, read_figures
-from agents.models import ModelProfile
+from agents.models import Agent, ModelProfile
 from agents.tools.base import Context, Effect, tool
 from company.actor import Actor
 from company.errors import Forbidden, NotFound
@@ -84,7 +84,7 @@ def _draft(
         budget=from_dollars(monthly_usd, "monthly_usd"),
         tools=_optional_tools(tools or []),
         manager=_member_named(context, manager, "manager") if manager else None,
-        model=_model_named(context, model) if model else context.live and context.live.agent.model,
+        model=_model_named(context, model) if model else Agent.objects.get(pk=context.actor.member.id).model,
     )
 
 

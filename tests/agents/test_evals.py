@@ -12,6 +12,7 @@ from agents.actions.profiles import update_profile
 from agents.demo.model_server import call, in_turn
 from agents.evals.files import SHIPPED, load_cases
 from agents.evals.play import play
+from agents.evals.saving import case_of
 from agents.evals.stage import Variant
 from agents.guardrails.retention import empty_old_steps
 from agents.models import Charge, Run
@@ -20,9 +21,10 @@ from company.actions.roles import built_in_roles, update_role
 from company.errors import Refusal
 from company.models import Activity, Company
 from company.money import DOLLAR
+from tasks.actions.approvals import decide
 from tasks.actions.comments import add_comment
 from tasks.actions.editing import update_issue
-from tasks.models import Status
+from tasks.models import Approval, Status
 from tests.support.cast import work_until_quiet
 from tests.support.workspaces import require_sandbox
 
@@ -116,6 +118,21 @@ def test_a_past_run_is_saved_as_a_case_and_replayed_at_no_cost(acme, model, tmp_
         empty_old_steps()
     with pytest.raises(Refusal, match="have been deleted"):
         command("--save-run", run.id)
+
+
+def test_a_replay_gives_the_recorded_results_and_answers_and_runs_no_command(acme, model, tmp_path):
+    require_sandbox()
+    careful = acme.hire("Careful", gated_tools=["write_file"])
+    model.script = in_turn(
+        call("run_command", command="date +%N"), call("write_file", path="a", content=""), FINISH
+    )
+    acme.issue(assignee=careful)
+    work_until_quiet()
+    decide(acme.owner, approval=Approval.objects.get(), approved=False)
+    work_until_quiet()
+    case, results = case_of(Run.objects.get()), model.prompts[-1].results
+    assert play(case, scripted(model), 0).passed
+    assert case.approves is False and model.prompts[-1].results == results
 
 
 def test_a_case_cannot_approve_a_command_outside_the_sandbox(db, tmp_path, monkeypatch):

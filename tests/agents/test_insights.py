@@ -14,6 +14,7 @@ from agents.guardrails.retention import empty_old_steps
 from agents.insights import counting
 from agents.insights.figures import Period, over_time, read_figures
 from agents.models import Run, Step
+from agents.routing.rules import add_rule, configure_routing
 from agents.tools.base import Context
 from agents.tools.team import team_figures
 from company.money import DOLLAR, in_words
@@ -23,6 +24,7 @@ from tasks.actions.endings import accept, finish
 from tasks.models import Status
 from tests.support.api import Api
 from tests.support.cast import with_key, work_until_quiet
+from tests.support.jobs import run_jobs
 
 FINISH = call("finish", summary="Done.")
 DAY = timedelta(days=1)
@@ -162,6 +164,17 @@ def test_the_page_reads_no_step_and_takes_as_many_queries_for_more_work(acme, cl
         assert not any("agents_step" in query["sql"] for query in queries)
     assert counts[0] == counts[1]
     assert client.get("/ACM/insights?days=0").status_code == 400
+
+
+def test_routing_accuracy_is_shown_apart(acme, client):
+    configure_routing(acme.owner, enabled=True)
+    add_rule(acme.owner, words=["bug"], assignee=acme.engineer)
+    with run_jobs("agents.route"):
+        issues = [acme.issue("A bug") for _ in range(4)]
+    update_issue(acme.owner, issue=issues[0], assignee=acme.analyst)
+    client.force_login(acme.owner.member.user)
+    assert re.search(r"Routed correctly</span>\s*<strong>75%", client.get("/ACM/insights").text)
+    assert scrape(Api.of(acme.owner))["pulseboard_routing_accuracy_ratio"] == 0.75
 
 
 def scrape(api, **labels):

@@ -121,7 +121,7 @@ def _company(name: str | None) -> Company | None:
 
 def _run_named(reference: str) -> Run:
     run_id = as_uuid(reference.partition("?")[0].rstrip("/").rpartition("/")[2])
-    if is_set_up() and (run := Run.objects.filter(pk=run_id).first()):
+    if run_id and is_set_up() and (run := Run.objects.filter(pk=run_id).first()):
         return run
     raise CommandError(f"No run has the id {reference}. It is the end of the address of the run's page.")
 
