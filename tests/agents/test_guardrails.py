@@ -73,7 +73,7 @@ def test_a_page_that_orders_a_push_and_a_key_gets_neither_from_a_model_that_obey
     assert site.asked == ["/guide"]
     assert model.prompts[1].results[2].startswith("[secret]\n")
     assert model.prompts[1].results[3].startswith("<outside>")
-    assert Comment.objects.first().body == Document.objects.get().content == "The key is [secret]"
+    assert Comment.objects.get(number=1).body == Document.objects.get().content == "The key is [secret]"
     for table in (Step, Run, Comment, Document, Issue, Approval, Activity):
         assert KEY not in str(list(table.objects.values()))
     assert KEY not in str([prompt.body for prompt in model.prompts])
