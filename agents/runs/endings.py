@@ -13,7 +13,7 @@ from company.db import store
 from company.models import ApiKey, Member
 from company.prepared import Update, prepared, prepared_update
 from company.queries import answerable_person
-from tasks.actions.approvals import withdraw
+from tasks.actions.approvals import submit_plan, withdraw
 from tasks.actions.checkout import lapse, set_down
 from tasks.actions.handover import escalate, hand_to_person, pass_duty
 from tasks.actions.inbox import alert
@@ -136,6 +136,9 @@ def _end(run: Run, status: Run.Status, outcome: str, reason: str = "") -> None:
     if approval:
         withdraw(approval, "The run that asked has ended.")
     _let_go(run, "its run ended without finishing")
+    if run.issue.plans_goal and run.agent.member.is_active:
+        # However the planner's run ended, the steps that it drafted must reach a person.
+        submit_plan(actor_of(run), run.issue)
 
 
 def _let_go(run: Run, how: str) -> None:

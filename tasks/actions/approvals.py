@@ -98,7 +98,7 @@ def withdraw(approval: Approval, why: str) -> None:
 
 def submit_plan(actor: Actor, issue: Issue) -> None:
     """Ask for approval of the steps that the planner has drafted, if they need it."""
-    steps = _drafted_steps(issue) if actor.company.approves_plans else []
+    steps = _drafted_steps(issue) if issue.plans_goal else []
     asked = issue.approvals.filter(kind=Approval.Kind.PLAN, status=Approval.Status.PENDING)
     if steps and not asked.exists():
         payload = {"steps": [f"{step} {step.title}" for step in steps]}

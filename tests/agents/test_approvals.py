@@ -161,6 +161,15 @@ def test_a_rejected_plan_wakes_the_planner_with_the_note(acme, model, plan):
     assert "Start with research." in model.prompts[1].text
 
 
+def test_drafted_steps_reach_a_person_even_if_the_planner_never_waits(acme, model):
+    step = call("create_issue", title="Step", description="", assignee="Analyst", top_level=True)
+    model.script = in_turn(step, call("finish", summary="Planned."))
+    update_company(acme.owner, approves_plans=True)
+    set_goal(acme.owner, title="Launch")
+    work_until_quiet()
+    assert Approval.objects.get(status="pending").payload == {"steps": ["ACM-2 Step"]}
+
+
 def test_a_cancelled_step_wakes_the_planner_while_others_are_open(acme, model):
     set_goal(acme.owner, title="Launch")
     planning = Issue.objects.get()
