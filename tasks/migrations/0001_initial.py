@@ -392,6 +392,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='issue',
+            index=models.Index(fields=['company', 'status', 'number'], name='tasks_issue_company_d83e2a_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='issue',
             index=models.Index(fields=['assignee', 'status', 'priority', 'number'], name='tasks_issue_assigne_db152e_idx'),
         ),
         migrations.AddIndex(

@@ -147,6 +147,7 @@ class Issue(Row):
         ]
         indexes = [
             models.Index(fields=["company", "status", "priority", "number"]),
+            models.Index(fields=["company", "status", "number"]),
             models.Index(fields=["assignee", "status", "priority", "number"]),
             models.Index(
                 fields=["company", "status", "ended_at"],
