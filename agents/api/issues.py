@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 from uuid import UUID
 
-from django.db.models import Case, When
+from django.db.models import Case, QuerySet, When
 from pydantic import BeforeValidator, Field
 
 from agents.actions import runs
@@ -40,24 +40,40 @@ class IssueChanges(IssueFields):
 def list_issues(actor: Actor, query: IssueFilter) -> Mapped:
     """A company's issues, newest first."""
     filters = {
-        "status__in": query.status,
         "assignee": query.assignee_agent_id or query.assignee_user_id,
         "parent": query.parent_id and get_issue(actor, query.parent_id, "parentId"),
         "project": query.project_id,
         "goal": query.goal_id,
-        "labels__handle": query.label and fold(query.label),
     }
-    issues = issues_of(actor).filter(**{name: value for name, value in filters.items() if value})
+    issues = _labelled(actor, query.label) if query.label else issues_of(actor)
+    issues = issues.filter(**{name: value for name, value in filters.items() if value})
+    statuses = set(query.status or (Status if filters["assignee"] else ()))
     if query.q:
         issues = matching(issues, actor.company_id, query.q)
-    return summaries(issues.order_by("-number"))
+    elif len(statuses) > 1:
+        return _newest_among(actor, [issues.filter(status=status) for status in statuses])
+    return summaries((issues.filter(status__in=statuses) if statuses else issues).order_by("-number"))
+
+
+def _labelled(actor: Actor, name: str) -> QuerySet[Issue]:
+    # The label keeps this within the company. Naming the company again would make SQLite read all its issues.
+    return Issue.objects.filter(labels__company=actor.company_id, labels__handle=fold(name))
+
+
+def _newest_among(actor: Actor, parts: list[QuerySet[Issue]]) -> Mapped:
+    """Each part is a range of an index, and merging them reads one page, however rare a status is."""
+    first, *others = (part.values_list("number", flat=True) for part in parts)
+    return Mapped(
+        first.union(*others, all=True).order_by("-number"),
+        lambda numbers: summaries(issues_of(actor).filter(number__in=numbers).order_by("-number"))[:],
+    )
 
 
 @get("agents/me/inbox-lite", list[IssueSummary])
 def list_own_issues(caller: Caller) -> Mapped:
     """The open issues of the calling agent and its role, in picking order. Blocked ones come last."""
     actor = calling_agent(caller)
-    mine = issues_of(actor).filter(claimable_by(actor.member), status__in=[*WORKABLE, Status.BLOCKED])
+    mine = Issue.objects.filter(claimable_by(actor.member), status__in=[*WORKABLE, Status.BLOCKED])
     is_ready = When(status__in=WORKABLE, open_blockers=0, then=0)
     return summaries(mine.order_by(Case(is_ready, default=1), *PICKING_ORDER))
 
