@@ -46,7 +46,6 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_celery_beat",
     "rest_framework",
-    "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
 
