@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.views import redirect_to_login
+from django.db.models import QuerySet
 from django.http import (
     HttpRequest,
     HttpResponse,
@@ -22,6 +23,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from company.actor import Actor
 from company.errors import Forbidden, Refusal
 from company.models import Member, Revision
+from company.prepared import prepared
 from company.queries import actor_in
 
 #: Called with the request, the actor and the address's parts. One that returns None goes back to its page.
@@ -70,12 +72,14 @@ def _answer(request: HttpRequest, view: View, prefix: str, parts: dict[str, Any]
 def _revision(request: HttpRequest, prefix: str) -> int | None:
     if SESSION_KEY not in request.session:
         return None
-    revisions = Revision.objects.filter(
-        company__issue_prefix=prefix,
-        company__members__user=request.session[SESSION_KEY],
-        company__members__is_active=True,
-    )
-    return next(iter(revisions.values_list("number", flat=True)), None)
+    return next(iter(_revisions(prefix, int(request.session[SESSION_KEY]))), None)
+
+
+@prepared
+def _revisions(prefix: str, user_id: int) -> QuerySet[Revision, int]:
+    return Revision.objects.filter(
+        company__issue_prefix=prefix, company__members__user=user_id, company__members__is_active=True
+    ).values_list("number", flat=True)
 
 
 def _came_from(request: HttpRequest, actor: Actor) -> str:

@@ -1,5 +1,6 @@
 """What the command palette finds."""
 
+from django.db.models import Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -12,6 +13,7 @@ from tasks.queries import issue_named, issues_of
 from tasks.search.queries import matching
 
 FOUND = 8
+RECENT = 2000
 
 
 def show_found(request: HttpRequest, actor: Actor) -> HttpResponse:
@@ -20,9 +22,17 @@ def show_found(request: HttpRequest, actor: Actor) -> HttpResponse:
     context: dict[str, object] = {"words": words, "issues": issues[:FOUND]}
     if words:
         name = f"{actor.company.issue_prefix}-{words}" if words.isdecimal() else words
-        found = [*issues.filter(issue_named(name)), *matching(issues, actor.company_id, words)[:FOUND]]
+        # The search index knows whole words, so one that is half typed is looked for in recent titles.
+        begun = issues.filter(
+            number__gt=Subquery(issues.values("number")[:1]) - RECENT, title__icontains=words
+        )
+        found = [
+            *issues.filter(issue_named(name)),
+            *begun[:FOUND],
+            *matching(issues, actor.company_id, words)[:FOUND],
+        ]
         agents = colleagues(actor.company_id).filter(kind=Member.Kind.AGENT, handle__contains=fold(words))
-        context |= {"issues": list(dict.fromkeys(found)), "agents": agents.order_by("handle")[:FOUND]}
+        context |= {"issues": list(dict.fromkeys(found))[:FOUND], "agents": agents.order_by("handle")[:FOUND]}
     return render(request, "tasks/parts/found.html", context)
 
 

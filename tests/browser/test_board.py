@@ -57,7 +57,7 @@ def test_the_keyboard_creates_moves_selects_and_finds(page, acme, check_accessib
     assert Issue.objects.filter(assignee=acme.analyst).count() == 2
 
     page.keyboard.press("Control+k")
-    page.keyboard.type("stickers")
+    page.keyboard.type("stick")
     expect(page.get_by_role("option", selected=True, name="ACM-2 Order stickers")).to_be_visible()
     check_accessibility(page)
     page.keyboard.press("Enter")
