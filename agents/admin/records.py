@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 
@@ -12,10 +12,14 @@ from agents.guardrails.personal import masked
 from agents.models import Charge, Run, Step
 from company.admin.base import RecordAdmin, register
 from company.admin.fields import time_column
-from company.admin.scope import scope_of
+from company.admin.scope import names_one_row, scope_of
+from company.models import Member
 from company.queries import as_uuid
+from company.text import fold
 
 RECENT_RUNS = 100
+#: The rest are found by searching.
+AGENTS_OFFERED = 40
 
 
 class AgentFilter(admin.SimpleListFilter):
@@ -23,14 +27,34 @@ class AgentFilter(admin.SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[Any, str]]:
         agents = model_admin.actor_for(request).company.members.filter(kind="agent")
-        return list(agents.order_by("handle").values_list("id", "name"))
+        return list(agents.order_by("handle").values_list("id", "name")[:AGENTS_OFFERED])
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return queryset.filter(agent=as_uuid(self.value())) if self.value() else queryset
 
 
+class WorkAdmin(RecordAdmin):
+    """For records that have an agent and an issue."""
+
+    list_select_related = ("agent__member", "issue")
+    search_fields = ("issue__identifier",)
+    search_help_text = "An issue or an agent"
+    ordering = ("-created_at",)
+
+    def get_search_results(self, request: HttpRequest, rows: QuerySet[Any], term: str) -> tuple[Any, bool]:
+        if not term:
+            return rows, False
+        companies = [actor.company_id for actor in scope_of(request).shown]
+        agents = list(
+            Member.objects.filter(company__in=companies, handle=fold(term)).values_list("id", flat=True)
+        )
+        return rows.filter(
+            Q(agent__in=agents) if agents else Q(issue__identifier=term.strip().upper())
+        ), False
+
+
 @register(Run)
-class RunAdmin(RecordAdmin):
+class RunAdmin(WorkAdmin):
     icon, about = "play_circle", "Each stretch of an agent's work on an issue, newest first."
     dollars = ("cost",)
     fields = (
@@ -39,13 +63,6 @@ class RunAdmin(RecordAdmin):
     )
     list_display = (time_column("Started"), "agent", "issue", "status", "outcome", "model_calls", "cost")
     list_filter = ("status", AgentFilter)
-    list_select_related = ("agent__member", "issue")
-    search_fields = ("issue__identifier",)
-    search_help_text = "An issue, such as ACM-7"
-    ordering = ("-created_at",)
-
-    def get_search_results(self, request: HttpRequest, runs: QuerySet[Run], term: str) -> tuple[Any, bool]:
-        return runs.filter(issue__identifier=term.strip().upper()) if term else runs, False
 
     def view_on_site(self, run: Run) -> str:
         return f"/{run.company.issue_prefix}/runs/{run.pk}"
@@ -61,21 +78,21 @@ class RunAdmin(RecordAdmin):
         )
 
 
+def _latest_runs(request: HttpRequest) -> QuerySet[Run]:
+    companies = [actor.company_id for actor in scope_of(request).shown]
+    return Run.objects.filter(company__in=companies).order_by("-created_at")
+
+
 class RunFilter(admin.SimpleListFilter):
     title, parameter_name = "run", "run"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[Any, str]]:
-        return [
-            (run.pk, str(run)) for run in self._latest(request).select_related("agent__member", "issue")[:10]
-        ]
+        runs = _latest_runs(request).select_related("agent__member", "issue")
+        return [(run.pk, str(run)) for run in runs[:10]]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Step]) -> QuerySet[Step]:
-        # Steps name no company, so the newest of a company's are found through its newest runs.
-        latest = self._latest(request).values_list("id", flat=True)[:RECENT_RUNS]
-        return queryset.filter(run__in=[as_uuid(self.value())] if self.value() else list(latest))
-
-    def _latest(self, request: HttpRequest) -> QuerySet[Run]:
-        return Run.objects.filter(company=scope_of(request).shown[0].company_id).order_by("-created_at")
+        """`StepAdmin.get_queryset` has narrowed the steps to the run already."""
+        return queryset
 
 
 @register(Step)
@@ -94,7 +111,12 @@ class StepAdmin(RecordAdmin):
     ordering = ("-id",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Step]:
-        return super().get_queryset(request).defer("text", "data")
+        if names_one_row(request):
+            return super().get_queryset(request)
+        # Steps name no company. Joining them all to their runs is slow, so the runs are chosen first.
+        runs, wanted = _latest_runs(request), request.GET.get(RunFilter.parameter_name)
+        chosen = runs.filter(pk=as_uuid(wanted)) if wanted else runs[:RECENT_RUNS]
+        return Step.objects.filter(run__in=list(chosen.values_list("id", flat=True))).defer("text", "data")
 
     @admin.display
     def content(self, step: Step) -> str:
@@ -107,21 +129,12 @@ class StepAdmin(RecordAdmin):
 
 
 @register(Charge)
-class ChargeAdmin(RecordAdmin):
+class ChargeAdmin(WorkAdmin):
     icon, about = "receipt_long", "What each call cost. An estimate is a call whose outcome is unknown."
     dollars = ("amount", "reserved")
     fields = (
-        "created_at",
-        "agent",
-        "issue",
-        "run",
-        "model_name",
-        "state",
-        *dollars,
-        "input_tokens",
-        "output_tokens",
+        *("created_at", "agent", "issue", "run", "model_name", "state"),
+        *("amount", "reserved", "input_tokens", "output_tokens"),
     )
     list_display = (time_column("Time"), "agent", "issue", "model_name", "state", "amount")
     list_filter = ("state", AgentFilter)
-    list_select_related = ("agent__member", "issue")
-    ordering = ("-created_at",)

@@ -36,9 +36,7 @@ def show(request: HttpRequest, actor: Actor) -> HttpResponse:
         "approvals": _oldest(pending.select_related("issue", "requester").order_by("created_at")),
         "failed": _oldest(failed.order_by("priority", "number")),
         "put_off": _oldest(
-            parked.filter(parked_for=Wait.RETRY, put_offs__gt=0)
-            .select_related("issue")
-            .order_by("created_at")
+            parked.filter(parked_for=Wait.RETRY, put_offs__gt=0).select_related("issue").order_by("resume_at")
         ),
         "models": actor.company.model_profiles.filter(unwell).order_by("name"),
         "lacks_model": parked.filter(parked_for=Wait.MODEL, agent__model=None, agent__adapter="llm").exists(),
@@ -56,7 +54,7 @@ def _oldest(rows: QuerySet[Any]) -> dict[str, Any]:
 
 def _tight_budgets(actor: Actor, parked: QuerySet[Run]) -> list[tuple[Budget, list[Run]]]:
     """Budgets that runs are waiting for, with those runs, and then those that hold new work back."""
-    runs = list(parked.select_related("issue").defer("issue__description").order_by("created_at")[:200])
+    runs = list(parked.select_related("issue").defer("issue__description").order_by("resume_at")[:200])
     over = {run: (run.company_id, run.agent_id, run.issue.project_id, run.issue.root_id) for run in runs}
     known = {budget.id: budget for budget in budgets_of({id for ids in over.values() for id in ids})}
     waiting: dict[Budget, list[Run]] = {}

@@ -18,6 +18,7 @@ from company.admin.scope import SWITCH
 from company.errors import Malformed, Refusal
 from company.models import User
 from company.money import to_dollars
+from company.network import is_public
 from company.pages.amounts import typed_dollars
 from company.queries import memberships
 from company.text import NAME_LENGTH, clean_line, shorten
@@ -81,6 +82,10 @@ def _model_of(user: User, form: QueryDict) -> ProfileFields:
         else:
             raise Malformed("Give the server's public address, the model's name and a key.")
         fields["api_base"] = address
+        # A server that is public or wants a key may well charge, so its price is never assumed.
+        unpriced = fields["input_price"] is None and fields["output_price"] is None
+        if unpriced and not key and not is_public(address):
+            fields["input_price"] = fields["output_price"] = 0
     elif choice in (provider.key_variable for provider in providers_with_keys()):
         fields["api_key_env"] = choice
     elif not (model and key):

@@ -18,7 +18,7 @@ from unfold.paginator import InfinitePaginator
 from company.actor import Actor
 from company.admin.fields import DollarsField, dollars_column
 from company.admin.forms import ActionForm
-from company.admin.scope import has_access, scope_of
+from company.admin.scope import has_access, names_one_row, scope_of
 from company.admin.site import site
 from company.errors import Refusal
 
@@ -92,9 +92,9 @@ class CompanyAdmin(ModelAdmin):
         return self._allows(request, obj, "member")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        scope, match = scope_of(request), request.resolver_match
+        scope = scope_of(request)
         # A link to one row works whichever company the lists are showing.
-        actors = scope.actors.values() if match and "object_id" in match.kwargs else scope.shown
+        actors = scope.actors.values() if names_one_row(request) else scope.shown
         companies = [actor.company_id for actor in actors if has_access(actor, self.read_by)]
         return super().get_queryset(request).filter(**{f"{self.company_path}__in": companies})
 

@@ -46,6 +46,10 @@ def _read_scope(request: Any) -> Scope:
     return Scope(actors, chosen)
 
 
+def names_one_row(request: HttpRequest) -> bool:
+    return request.resolver_match is not None and "object_id" in request.resolver_match.kwargs
+
+
 def has_access(actor: Actor, least: str) -> bool:
     ranks = Member.Access.values
     return ranks.index(actor.member.access) <= ranks.index(least)

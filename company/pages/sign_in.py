@@ -45,6 +45,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         status = refusal.status if refusal.status == 429 else 200
         return render(request, "company/login.html", {"refusal": refusal}, status=status)
     auth.login(request, user)
+    request.session.clear_expired()
     return redirect(onward)
 
 

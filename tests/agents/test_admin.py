@@ -119,6 +119,22 @@ def test_no_page_shows_a_stored_key_or_personal_data(acme, model, otto):
     assert otto.get(list_of(Step) + "?text__contains=sam").status_code == 400
 
 
+def test_records_are_found_by_agent_issue_and_run(acme, model, otto, outsider):
+    run = get_into_trouble(acme, model).run
+
+    def found(table, query, client=otto):
+        return list(client.get(f"{list_of(table)}?{query}").context["cl"].result_list)
+
+    assert (
+        found(Run, "q=analyst")
+        == found(Run, f"q={run.issue}")
+        == found(Run, f"agent={run.agent_id}")
+        == [run]
+    )
+    assert found(Step, f"run={run.id}") == list(run.steps.order_by("-number"))
+    assert found(Step, f"run={run.id}", signed_in(outsider)) == []
+
+
 def test_a_secret_in_use_is_not_deleted(acme, model, otto):
     get_into_trouble(acme, model)
     address = list_of(Secret) + f"{Channel.objects.get().url_id}/delete/"

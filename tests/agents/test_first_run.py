@@ -84,6 +84,10 @@ def test_bad_input_is_refused_before_any_call(start, model, changes, words):
     assert model.prompts == [] and not Company.objects.exists()
 
 
+def test_only_a_local_server_without_a_key_is_taken_to_be_free(start):
+    assert "It counts as free" in start(test="1", server_input="", server_output="", server_key="").text
+
+
 def test_testing_alone_founds_nothing_and_warns_of_a_model_without_tools(start, model):
     assert "can call tools. A million tokens cost at most $1.00 in" in start(test="1", name="").text
     model.script = lambda prompt: "Ready!"
