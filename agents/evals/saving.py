@@ -51,7 +51,7 @@ def case_of(run: Run) -> Case:
         "board": [_card(issue, run, issues) for issue in issues],
         "event": _event(run),
         "approves": Approval.Status.APPROVED in answers if answers else None,
-        "recordings": [_recording(step) for step in tools if _reaches_beyond_board(step.name)],
+        "recordings": [_recording(step) for step in tools if _reaches_beyond_board(step)],
         "checks": {
             "ends_with": [run.outcome] if run.status == Run.Status.SUCCEEDED else ["finish"],
             "uses": sorted({step.name for step in tools if step.state == Step.State.OK} - {run.outcome}),
@@ -119,10 +119,13 @@ def _event(run: Run) -> dict[str, str]:
     return {"kind": kind, "issue": run.issue.identifier, "text": "" if kind == "review" else "See above."}
 
 
-def _reaches_beyond_board(name: str) -> bool:
-    """Whether the saved board could not give the tool's result again."""
-    tool = all_tools().get(name)
-    return tool is None or (tool.effect != Effect.BOARD and name not in ("read_issue", "read_document"))
+def _reaches_beyond_board(step: Step) -> bool:
+    """Whether the saved board could not give this result again."""
+    tool = all_tools().get(step.name)
+    if tool and tool.effect == Effect.BOARD:
+        # Such as a finish that a project's check turned down.
+        return tool.prepare is not None and step.state == Step.State.ERROR
+    return step.name not in ("read_issue", "read_document")
 
 
 def _recording(step: Step) -> dict[str, Any]:

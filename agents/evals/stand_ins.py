@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
+from functools import partial, wraps
 from typing import Any
 
 from agents.actions.profiles import ProfileFields
@@ -36,6 +37,8 @@ def recorded_tools(case: Case) -> Iterator[None]:
 
 
 def _stand_in(name: str, real: Tool | None, recordings: list[Recording]) -> Tool:
+    if real and real.effect == Effect.BOARD:
+        return _refusing_first(real, recordings)
     answer = partial(_answer, recordings)
     if real is None:
         stand_in = _RecordedTool(name, answer, Effect.READ, core=True)
@@ -45,6 +48,18 @@ def _stand_in(name: str, real: Tool | None, recordings: list[Recording]) -> Tool
     vars(stand_in)["description"] = real.description if real else ""
     vars(stand_in)["parameters"] = real.parameters if real else {"type": "object", "properties": {}}
     return stand_in
+
+
+def _refusing_first(real: Tool, refusals: list[Recording]) -> Tool:
+    """Checks look at the board, so a tool that changes it works for real once its recordings are used up."""
+
+    @wraps(real.function)
+    def refuse_or_work(context: Context, **arguments: Any) -> str:
+        if refusals:
+            raise Refusal(refusals.pop(0).text)
+        return real.function(context, **arguments)
+
+    return replace(real, function=refuse_or_work)
 
 
 def _answer(recordings: list[Recording], context: Context, arguments: dict[str, Any]) -> str:

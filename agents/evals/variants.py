@@ -73,7 +73,7 @@ def _model_named(choices: Choices, name: str) -> ProfileFields:
     known = list(choices.company.model_profiles.order_by("created_at")) if choices.company else []
     if profile := next((each for each in known if fold(name) in (fold(each.name), fold(each.model))), None):
         if choices.unlisted:
-            raise Malformed(f"The company has the model {profile}, so leave out --api-base and --prices.")
+            raise Malformed(f"The company has the model {profile}, so give only its name.")
         return _fields_of(profile)
     if "/" not in name:
         raise NotFound(

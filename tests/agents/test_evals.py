@@ -24,9 +24,10 @@ from company.money import DOLLAR
 from tasks.actions.approvals import decide
 from tasks.actions.comments import add_comment
 from tasks.actions.editing import update_issue
+from tasks.actions.projects import create_project
 from tasks.models import Approval, Status
 from tests.support.cast import work_until_quiet
-from tests.support.workspaces import require_sandbox
+from tests.support.workspaces import commit_files, require_sandbox
 
 CASES = load_cases([SHIPPED])
 REPLAY = Variant("replay", None)
@@ -134,6 +135,18 @@ def test_a_replay_gives_the_recorded_results_and_answers_and_runs_no_command(acm
     case, results = case_of(Run.objects.get()), model.prompts[-1].results
     assert play(case, scripted(model), 0).passed
     assert case.approves is False and model.prompts[-1].results == results
+
+
+def test_a_finish_that_the_projects_check_turned_down_is_turned_down_in_the_replay(acme, model, tmp_path):
+    require_sandbox()
+    source = commit_files(tmp_path, {"a": ""})
+    project = create_project(acme.owner, name="Shop", cwd=str(source), check_command="test -e c")
+    model.script = in_turn(*([call("write_file", path=path, content="x"), FINISH] for path in "bc"))
+    acme.issue(project=project, assignee=acme.engineer)
+    work_until_quiet()
+    run = Run.objects.get(kind="work")
+    result = play(case_of(run), REPLAY, 0)
+    assert (result.faults, result.steps) == ([], run.step_count) == ([], 7)
 
 
 def test_a_case_cannot_approve_a_command_outside_the_sandbox(db, tmp_path, monkeypatch):

@@ -36,6 +36,7 @@ class Command(PulseboardCommand):
             help="one of the company's, or a LiteLLM name; repeat to compare",
         )
         add("--api-base", help="the address of a model that the company does not have")
+        add("--api-key-env", metavar="NAME", help="the environment variable that holds its key")
         add("--prices", nargs=2, type=float, metavar=("IN", "OUT"), help="its dollars per million tokens")
         add("--role", default="", help="play only this role's cases")
         add("--agent", help="play its role's cases, with this agent's own instructions")
@@ -99,12 +100,16 @@ def _choices(options: dict[str, Any]) -> Choices:
     company = _company(options["company"])
     agent = agent_named(company, options["agent"]) if options["agent"] else None
     unlisted: ProfileFields = {"api_base": options["api_base"]} if options["api_base"] else {}
+    if options["api_key_env"]:
+        unlisted["api_key_env"] = options["api_key_env"]
+    if options["api_base"] and not options["prices"]:
+        raise CommandError("--api-base needs --prices, or the cap could not hold: 0 0 for a free model.")
     if options["prices"]:
         unlisted["input_price"], unlisted["output_price"] = (
             from_dollars(each, "--prices") for each in options["prices"]
         )
     if options["replay"] and (options["model"] or unlisted):
-        raise CommandError("--replay calls no model, so leave out --model, --api-base and --prices.")
+        raise CommandError("--replay calls no model, so leave out the options that describe one.")
     role = agent.member.role.slug if agent and agent.member.role else options["role"].lower()
     models = None if options["replay"] else options["model"]
     return Choices(company, models, unlisted, role, agent, options["instructions"])
