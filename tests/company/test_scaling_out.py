@@ -13,6 +13,7 @@ import pytest
 import redis
 import yaml
 
+from company import wsgi
 from tests.support.instance import Instance
 from tests.support.programs import require_program
 from tests.support.servers import ON_POSTGRES, PostgresServer, RedisServer
@@ -44,6 +45,12 @@ def test_compose_accepts_the_file_and_publishes_only_the_web_on_loopback(tmp_pat
 def test_compose_has_no_default_password(tmp_path):
     done = compose_config(tmp_path, {})
     assert done.returncode and "put it in .env" in done.stderr
+
+
+def test_behind_a_proxy_a_client_cannot_choose_its_own_address(monkeypatch):
+    monkeypatch.setattr(wsgi, "_django", lambda environ, start: environ["REMOTE_ADDR"])
+    forwarded = {"REMOTE_ADDR": "127.0.0.1", "HTTP_X_FORWARDED_FOR": "192.0.2.1, 192.0.2.9"}
+    assert wsgi._behind_proxy(forwarded, None) == "192.0.2.9"
 
 
 class Stack(Instance):

@@ -15,7 +15,7 @@ from tests.support.cast import fresh
 from tests.support.instance import Instance
 from tests.support.waiting import wait_until
 
-LEASE = 4
+LEASE = 6
 
 
 @pytest.fixture(scope="module")

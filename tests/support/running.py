@@ -15,10 +15,13 @@ from tests.support.waiting import wait_until
 def worker(transactional_db):
     """A real Celery worker and Beat, on the test's database."""
     app.control.purge()
-    with working(), beating(longest_sleep=0.1):
-        wait_until(lambda: not health().fault)
-        yield
-    stopping.clear()
+    try:
+        with working(), beating(longest_sleep=0.1):
+            wait_until(lambda: not health().fault)
+            yield
+    finally:
+        # Later tests run heartbeats in their own thread.
+        stopping.clear()
 
 
 @pytest.fixture
