@@ -22,6 +22,8 @@ _WORDS = {
     for word, value in {"": None, "~": None, "null": None, "true": True, "false": False}.items()
     for spell in (str.lower, str.title, str.upper)
 }
+# Text copied from a web page has no-break spaces where YAML needs plain ones.
+_LINE_START = re.compile(r"^[ \xa0]*(-[ \xa0])?([\w-]+:\xa0)?", re.M)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -134,14 +136,12 @@ def split_document(path: str, text: str) -> tuple[Fields, str]:
 
 def parse_yaml(path: str, text: str) -> Fields:
     """Built from the parser's events, which keeps the lines and leaves `no` and `1.10` as text."""
+    text = _LINE_START.sub(lambda start: start[0].replace("\xa0", " "), text)
     try:
         events = yaml.parse(text, yaml.CBaseLoader)
         roots = [_value(path, event, events, 0) for event in events if isinstance(event, yaml.NodeEvent)]
     except yaml.MarkedYAMLError as error:
-        # What was left open, such as a quote, is noticed only further down.
-        is_unclosed = re.search("quoted|flow|simple key", error.context or "")
-        mark = error.context_mark if is_unclosed else error.problem_mark
-        raise fault(path, mark.line + 1 if mark else 1, f"this is not valid YAML: {error.problem}.") from None
+        raise _syntax_fault(path, text, error) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise fault(path, line, f"this is not valid YAML: {error.reason}.") from None
@@ -149,6 +149,16 @@ def parse_yaml(path: str, text: str) -> Fields:
     if len(roots) > 1 or (roots and not isinstance(roots[0], Fields)):
         raise fault(path, len(text) - len(text.lstrip("\n")) + 1, "expected one list of `name: value` lines.")
     return roots[0] if roots else Fields(path)
+
+
+def _syntax_fault(path: str, text: str, error: yaml.MarkedYAMLError) -> Malformed:
+    # What was left open, such as a quote, is noticed only further down.
+    is_unclosed = re.search("quoted|flow|simple key", error.context or "")
+    mark = error.context_mark if is_unclosed else error.problem_mark
+    above = mark.line if mark else 0
+    has_tab = re.match(r" *\t", "".join(text.split("\n")[above : above + 1]))
+    cause = "indent with spaces, not tabs" if has_tab else error.problem
+    return fault(path, above + 1, f"this is not valid YAML: {cause}.")
 
 
 def _value(path: str, event: Any, events: Iterator[Any], depth: int) -> Any:

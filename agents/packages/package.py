@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.packages.documents import Fields, as_json, decode, parse_yaml, plain, slug_of, split_document
-from agents.packages.files import LICENCE, Files
+from agents.packages.files import LICENCE, MB, Files
 from company.errors import Malformed, Refusal, TooLarge
 from company.text import shorten
 
@@ -20,6 +20,8 @@ FILE_NAMES = {
     "skill": "SKILL.md",
 }
 MOST = {"agent": 2000, "team": 2000, "project": 2000, "task": 5000, "skill": 5000}
+# Parsed, YAML takes far more time and memory than text of its size.
+FRONT_MATTER_BYTES = 5 * MB
 ATTRIBUTION = ("version", "license", "authors", "homepage", "tags", "sources", "metadata")
 _UNDERSTOOD = {
     "company": ("goals", "includes"),
@@ -87,6 +89,7 @@ class Package:
         self.left_out: list[str] = []
         self.documents: dict[str, dict[str, Document]] = {kind: {} for kind in FILE_NAMES}
         self._aliases: dict[tuple[str, str], Document] = {}
+        self._front_matter = 0
         self._unread = self._from_root(files)
         self.company = self._read("company", self._named("company.md"))
         self._check_company()
@@ -119,7 +122,8 @@ class Package:
         found = [path for path in files if posixpath.basename(path).lower() == "company.md"]
         if not found:
             raise Malformed("There is no COMPANY.md in it, so it is no company package.", field="file")
-        top = [path for path in found if path.count("/") == min(each.count("/") for each in found)]
+        depth = min(path.count("/") for path in found)
+        top = [path for path in found if path.count("/") == depth]
         if len(top) > 1:
             raise Malformed(f"It holds {len(top)} companies, such as {top[0]}. Import one.", field="file")
         root = top[0][: -len("company.md")]
@@ -137,7 +141,13 @@ class Package:
         return decode(path, content)
 
     def _read(self, kind: str, path: str) -> Document:
-        front, body = split_document(path, self._take(path))
+        text = self._take(path)
+        front, body = split_document(path, text)
+        self._front_matter += len(text) - len(body)
+        if self._front_matter > FRONT_MATTER_BYTES:
+            raise TooLarge(
+                f"A package has at most {FRONT_MATTER_BYTES // MB} MB of front matter.", field="file"
+            )
         if not front.values and (kind == "company" or not body):
             raise front.fault("", "this needs front matter: `name: …` between two lines of ---.")
         document = Document(kind, "", front, body)

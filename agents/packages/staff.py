@@ -13,7 +13,7 @@ from agents.packages.package import Document, Package
 from agents.packages.progress import Import
 from company.actions.roles import RoleFields, built_in_roles, create_role, update_role
 from company.models import Role
-from company.money import CENT, MOST
+from company.money import from_cents
 from company.text import NAME_LENGTH, clean_name, clean_text, fold
 
 #: For an agent whose own instructions say what it does, and whom no built-in role fits.
@@ -163,11 +163,11 @@ def _budget(package: Package, document: Document) -> int | None:
     settings = package.extension.section("agents").section(document.slug)
     if others := [key for key in settings.values if plain(key) != "budgetmonthlycents"]:
         package.leave_out(settings, f"{', '.join(others)} of {document.slug}.")
-    cents = settings.get("budgetMonthlyCents") or 0
-    if not (isinstance(cents, int) and 0 <= cents <= MOST // CENT):
+    cents = settings.text("budgetMonthlyCents") or "0"
+    if not re.fullmatch("[0-9]{1,10}", cents):
         raise settings.fault("budgetMonthlyCents", "budgetMonthlyCents must be a whole number of cents.")
     # In this format 0 means no limit, and here every agent has one.
-    return cents * CENT or None
+    return from_cents(int(cents)) or None
 
 
 def _hand_out_skills(job: Import) -> None:

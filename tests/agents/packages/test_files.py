@@ -50,6 +50,14 @@ SAVED_AS = {
             )
         )
     ),
+    "pasted from a web page": lambda: package_of(
+        each_file(
+            lambda path, text: (
+                path,
+                text.replace("name: ", "name:\xa0").replace("  - ", "\xa0 -\xa0").replace("500", "'500'"),
+            )
+        )
+    ),
     "blank lines": lambda: package_of(
         each_file(
             lambda path, text: (path, "\n" + text.replace("---\n", "--- \n\n") if "---" in text else text)
@@ -88,6 +96,7 @@ def test_a_package_imports_the_same_however_it_was_saved(outsider, way):
         (BOSS, f"---\ntitle: A\nname: {'x' * 81}\n---\n", "line 3: name has 81 characters"),
         (BOSS, "---\nname: A\nreportsTo: oven\n---\n", "line 3: these agents report to each other"),
         (BOSS, "x" * 2**21, "over the limit of 1 MB"),
+        (BOSS, "---\nskills:\n\t- a\n---\n", "line 3: this is not valid YAML: indent with spaces"),
         (BOSS, "", "line 1: this needs front matter"),
         (
             "agents/twin/AGENTS.md",
@@ -97,7 +106,7 @@ def test_a_package_imports_the_same_however_it_was_saved(outsider, way):
         ("COMPANY.md", "---\nname: A\nschema: agentcompanies/v2\n---\n", "line 3: only the schema"),
         (".paperclip.yaml", BAKERY[".paperclip.yaml"].replace("0 5", "0 25"), "line 11: cron is not valid"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_a_broken_file_is_named_with_its_line(outsider, path, text, message):
     with pytest.raises(Malformed) as refusal:
@@ -141,6 +150,9 @@ def test_an_archive_is_bounded_before_it_is_unpacked(monkeypatch):
     for raw in large:
         with pytest.raises(TooLarge):
             read_archive(io.BytesIO(raw))
+    monkeypatch.setattr("agents.packages.package.FRONT_MATTER_BYTES", 500)
+    with pytest.raises(TooLarge, match="front matter"):
+        package_of(BAKERY)
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_BZIP2) as archive:
         archive.writestr("COMPANY.md", "")
     with pytest.raises(Malformed, match="plain zip"):
