@@ -1,11 +1,12 @@
 from agents.routing import router
+from agents.routing.line import route_in_turn
 from company.celery import app
 from tasks.actions.moves import ROUTING_JOB
 
 
 @app.task(name=ROUTING_JOB)
 def route(issue_id: str) -> None:
-    router.route(issue_id)
+    route_in_turn(issue_id)
 
 
 @app.task(name="agents.sweep_routing")

@@ -46,15 +46,20 @@ def stuck_events(actor: Actor) -> QuerySet[Event]:
 
 
 def take_events(source_id: UUID | str) -> None:
-    while due_events().filter(source=source_id).exists():
-        source = Source.objects.get(pk=source_id)
-        with writing(source.company_id):
-            system, deadline = Actor.system(source.company_id), time.monotonic() + BATCH_SECONDS
-            for event in due_events().filter(source=source).order_by("due_at", "id")[:20]:
-                event.source = source
-                _attempt(system, event)
-                if time.monotonic() > deadline:
-                    break
+    """Take the next few. The rest get a job of their own, behind the routing of these."""
+    due = due_events().filter(source=source_id).order_by("due_at", "id")
+    if not due.exists():
+        return
+    source = Source.objects.get(pk=source_id)
+    with writing(source.company_id):
+        system, deadline = Actor.system(source.company_id), time.monotonic() + BATCH_SECONDS
+        for event in due[:20]:
+            event.source = source
+            _attempt(system, event)
+            if time.monotonic() > deadline:
+                break
+    if due_events().filter(source=source).exists():
+        nudge(TAKING_JOB, source.id)
 
 
 def _attempt(system: Actor, event: Event) -> None:

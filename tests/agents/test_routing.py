@@ -1,3 +1,4 @@
+import threading
 from datetime import timedelta
 
 import pytest
@@ -22,6 +23,7 @@ from tasks.actions.projects import create_project
 from tasks.models import InboxItem, Reason, Status
 from tests.support.cast import fresh
 from tests.support.jobs import run_jobs
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture
@@ -199,3 +201,20 @@ def test_only_a_persons_reassignment_counts_as_a_miss(acme, model, routed):
     assert (found.rule, found.model, found.left_to_person) == (Score(4, 1), Score(1, 1), 1)
     assert found.overall.share_right == 0.6
     assert accuracy(acme.company.id, since=timezone.now()).overall.share_right is None
+
+
+def test_a_backlog_is_routed_once_each_on_a_few_threads(worker, acme, model):
+    gate = threading.Event()
+    model.script = lambda prompt: gate.wait(60) and call("assign", assignee="Analyst", reason="", sure=True)
+    add_rule(acme.owner, words=["bug"], assignee=acme.engineer)
+    for agent in (acme.analyst, acme.engineer):
+        set_paused(acme.owner, paused=True, agent=agent)
+    try:
+        for _ in range(12):
+            acme.issue(source="Mail")
+        bug = acme.issue("A bug", source="Mail")
+        wait_until(lambda: fresh(bug).assignee and len(model.prompts) == router.CALLS_AT_ONCE)
+    finally:
+        gate.set()
+    wait_until(lambda: acme.analyst.issues.count() == 12)
+    assert len(model.prompts) == Charge.objects.count() == 12
