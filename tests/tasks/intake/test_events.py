@@ -78,7 +78,8 @@ def test_a_redelivery_is_known_by_its_id_its_key_or_its_body(source):
     assert sorted(Issue.objects.values_list("title", flat=True)) == ["A", "B", "C"]
 
 
-def test_a_thousand_events_delivered_thrice_while_the_worker_is_down(transactional_db, acme, source):
+def test_a_thousand_events_delivered_thrice_while_the_worker_is_down(transactional_db, source, request):
+    request.addfinalizer(stopping.clear)
     client, slowest = Client(), 0
     for number in [*range(1000)] * 3:
         started = time.monotonic()
@@ -93,7 +94,6 @@ def test_a_thousand_events_delivered_thrice_while_the_worker_is_down(transaction
             sweep()
             sweep()
             wait_until(lambda: not events.due_events().exists(), seconds=200)
-    stopping.clear()
     titles = Issue.objects.order_by("number").values_list("title", flat=True)
     assert list(titles) == [f"Event {number}" for number in range(1000)]
 
