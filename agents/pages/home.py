@@ -26,7 +26,7 @@ def show_home(request: HttpRequest, actor: Actor) -> HttpResponse:
     mine = [card for card in _cards_for(actor, rows + 1) if card.issue.id not in asked]
     runs = Run.objects.filter(company=actor.company_id, status=Run.Status.RUNNING)
     held = issues_of(actor).filter(status=Status.IN_PROGRESS, holder__isnull=False)
-    replies = runs.filter(kind=Run.Kind.REPLY).select_related("agent__member", "issue").order_by("created_at")
+    replies = runs.filter(kind=Run.Kind.REPLY).select_related("agent__member", "issue")
     done = issues_of(actor).filter(status=Status.DONE, ended_at__isnull=False).order_by("-ended_at")
     progress = progress_by(actor, "goal")
     context = {
@@ -34,7 +34,7 @@ def show_home(request: HttpRequest, actor: Actor) -> HttpResponse:
         "mine": mine[:rows],
         "has_more": max(len(mine), len(approvals)) > rows,
         "held": cards_of(actor, first_ids(held.order_by("priority", "number"), 2 * ROWS)),
-        "replies": replies[:ROWS],
+        "replies": replies.order_by("agent__member__handle")[:ROWS],
         "at_work": runs.values("agent").union(held.values("assignee")).count(),
         "agents": colleagues(actor.company_id).filter(kind=Member.Kind.AGENT).count(),
         "done": done.defer("description")[:5],

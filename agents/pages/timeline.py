@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from agents.guardrails.display import displayed, displayed_steps
 from agents.models import Run, Step
@@ -26,7 +26,7 @@ def latest_entries(actor: Actor, issue: Issue, count: int) -> tuple[list[Entry],
     """Oldest first, and whether there are earlier ones."""
     changes = Activity.objects.filter(issue_id=issue.id).exclude(verb="comment.added")
     runs = Run.objects.filter(issue=issue, finished_at__isnull=False).select_related("agent__member")
-    streams = {
+    streams: dict[str, QuerySet[Any]] = {
         "comment": issue.comments.select_related("author").order_by("-number"),
         "change": changes.select_related("actor").order_by("-id"),
         "run": runs.order_by("-created_at"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 from urllib.parse import unquote
 from zoneinfo import available_timezones
 
@@ -33,7 +33,7 @@ class PagesOnly:
             middleware = import_string(name)(self.for_pages)
             if hasattr(middleware, "process_view"):
                 self.view_hooks.insert(0, middleware.process_view)
-            self.for_pages = convert_exception_to_response(middleware)
+            self.for_pages = cast(Handler, convert_exception_to_response(middleware))
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         return self.for_api(request) if _is_for_api(request) else self.for_pages(request)
