@@ -42,8 +42,7 @@ class ServerForm(ActionForm):
         super().__init__(*args, **kwargs)
         if config := self.instance.config:
             command = shlex.join([config["command"], *config["args"]]) if config["command"] else ""
-            self.initial |= {"url": config["url"], "command": command}
-            self.initial["timeout_seconds"] = config["timeoutSeconds"]
+            self.initial.update(url=config["url"], command=command, timeout_seconds=config["timeoutSeconds"])
             for field in ("headers", "env"):
                 self.initial[field] = "\n".join(map("=".join, config[field].items()))
 

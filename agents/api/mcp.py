@@ -41,7 +41,7 @@ class McpDoor(Resource):
         answer = async_to_sync(answer_post)(desk, headers, read_body(request._request))
         return HttpResponse(answer.content, answer.headers.get("content-type"), answer.status_code)
 
-    get = post = put = patch = delete = options = http_method_not_allowed = serve  # type: ignore[assignment]
+    get = post = put = patch = delete = options = http_method_not_allowed = serve
 
 
 urlpatterns = [path("mcp", McpDoor.as_view())]

@@ -72,7 +72,7 @@ def create_issue(
         assignee=member_or_role_named(actor, assignee, "assignee") if assignee else None,
         priority=Priority[(priority or "medium").upper()],
         parent=None if top_level else parent,
-        project=board.project_named(actor, project, parent and parent.goal_id) if project else None,
+        project=board.project_named(actor, project, parent.goal_id if parent else None) if project else None,
         blockers=[get_issue(actor, name, "blocked_by") for name in blocked_by or []],
     )
     return f"Created {issue} for {issue.assignee or issue.assignee_role or 'nobody yet'}."

@@ -75,12 +75,12 @@ def _ask(server: McpServer, question: Callable[[Client], Awaitable[T]], should_s
     config = ServerConfig.parse(server.config)
     secrets = unseal(server.company, server.id, [*config.env, *config.headers])
 
-    async def converse(errors: IO[str]) -> T:
+    async def converse(errors: IO[bytes]) -> T:
         transport = _by_command(config, secrets, errors) if config.command else _by_url(config, secrets)
         async with Client(transport, cache=None, validate_tool_results=False) as client:
             return await question(client)
 
-    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+    with tempfile.TemporaryFile() as errors:
         try:
             return wait_for(converse(errors), config.timeout_seconds, should_stop)
         except Stopped:
@@ -89,8 +89,8 @@ def _ask(server: McpServer, question: Callable[[Client], Awaitable[T]], should_s
             cause = f"no answer came within {config.timeout_seconds:,} seconds"
         except Exception as error:
             cause = _cause_of(error)
-        errors.buffer.seek(max(errors.buffer.seek(0, 2) - KEPT_ERROR_BYTES, 0))
-        said = errors.buffer.read(KEPT_ERROR_BYTES).decode(errors="replace")
+        errors.seek(max(errors.seek(0, 2) - KEPT_ERROR_BYTES, 0))
+        said = errors.read(KEPT_ERROR_BYTES).decode(errors="replace")
     raise ServerFailed(f"The call broke off, and may or may not have had its effect: {cause}. {said}".strip())
 
 

@@ -18,7 +18,7 @@ from agents.tools.toolbox import all_tools, tools_of
 from company.actor import Actor
 from company.api.callers import Caller
 from company.db import atomically, release_connection, writing
-from company.errors import AgainstRule, NotFound
+from company.errors import AgainstRule, NotFound, Refusal
 from company.queries import actor_in
 from company.text import shorten
 from company.vault import scrub
@@ -63,13 +63,20 @@ class Desk:
         was_tainted = context.tainted
         try:
             result = self._carry_out(tool, context, arguments)
+        except Refusal as refusal:
+            # It may quote a command's output or another server's words.
+            refusal.message = self._fit_to_show(refusal.message)
+            raise
         finally:
             if context.tainted and not was_tainted:
                 self._remember_taint()
         if context.approval and context.approval.note:
             result += f"\n{context.approval.decided_by} approved this call and wrote: {context.approval.note}"
         ending = " Your run is over: stop now." if isinstance(result, Ending) and self.run else ""
-        return clip(scrub(self.actor.company, result + ending), RESULT_TOKENS) or "(nothing)"
+        return self._fit_to_show(result + ending) or "(nothing)"
+
+    def _fit_to_show(self, text: str) -> str:
+        return clip(scrub(self.actor.company, text), RESULT_TOKENS)
 
     def _carry_out(self, tool: Tool, context: CallContext, arguments: dict[str, Any]) -> str:
         values = tool.parse(arguments)
