@@ -8,12 +8,12 @@ from django.db.models.expressions import RawSQL
 from tasks.search.words import stems
 
 #: PostgreSQL's index has no order, so a common word is quicker to find among the newest entries.
-NEWEST_READ = 3000
+NEWEST_READ, FURTHEST_READ = 3000, 60_000
 
 _WORDS = "plainto_tsquery('tasks_words', tasks_search_text(%s))"
 _POSTGRESQL_NEWEST = f"""
     SELECT source_id, issue_id
-    FROM (SELECT * FROM tasks_search WHERE scope = %s ORDER BY id DESC LIMIT {NEWEST_READ}) newest
+    FROM (SELECT * FROM tasks_search WHERE scope = %s ORDER BY id DESC LIMIT %s) newest
     WHERE words @@ {_WORDS} ORDER BY id DESC LIMIT %s"""
 _POSTGRESQL_ALL = f"FROM tasks_search WHERE words @@ (%s::tsquery && {_WORDS}) AND numnode({_WORDS}) > 0"
 # CROSS JOIN makes SQLite start from the full-text index.
@@ -34,9 +34,13 @@ def newest_matches(company_id: UUID, kind: Kind, query: str, limit: int) -> list
     if connection.vendor == "sqlite":
         order = "ORDER BY tasks_search_words.rowid DESC LIMIT %s"
         return _fetch(f"SELECT source_id, issue_id {matches} {order}", [*values, limit])
-    found = _fetch(_POSTGRESQL_NEWEST, [_scope(company_id, kind), query, limit])
-    if len(found) == limit:
-        return found
+    for span in (NEWEST_READ, FURTHEST_READ):
+        found = _fetch(_POSTGRESQL_NEWEST, [_scope(company_id, kind), span, query, limit])
+        if len(found) == limit:
+            return found
+        # At this rate, reading further back would not fill the page either.
+        if len(found) * FURTHEST_READ < limit * span:
+            break
     return _fetch(f"SELECT source_id, issue_id {matches} ORDER BY id DESC LIMIT %s", [*values, limit])
 
 

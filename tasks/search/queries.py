@@ -40,12 +40,12 @@ def matching(issues: QuerySet[Issue], company_id: UUID, q: str) -> QuerySet[Issu
     query = _clean(q)
     if not stems(query):
         return issues.none() if query else issues
-    discussed = {
-        issue_id
-        for kind in (Kind.DOCUMENT, Kind.COMMENT)
-        for _, issue_id in newest_matches(company_id, kind, query, NEWEST_IN_FILTER)
-    }
-    return issues.filter(Q(pk__in=matching_issue_ids(company_id, query)) | Q(pk__in=discussed))
+    found = {kind: newest_matches(company_id, kind, query, NEWEST_IN_FILTER) for kind in Kind}
+    listed = Q(pk__in={issue_id for matches in found.values() for _, issue_id in matches})
+    if len(found[Kind.ISSUE]) < NEWEST_IN_FILTER:
+        # Given only ids, the database looks those up and need not walk the company's issues.
+        return issues.filter(listed)
+    return issues.filter(listed | Q(pk__in=matching_issue_ids(company_id, query)))
 
 
 def search(actor: Actor, q: str, *, kind: Kind | None = None, limit: int = 30, offset: int = 0) -> list[Hit]:

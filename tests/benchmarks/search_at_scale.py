@@ -5,7 +5,6 @@ It fills a new test database, on SQLite or on the server that DATABASE_URL names
 
 import os
 import random
-import statistics
 import sys
 import time
 from itertools import accumulate
@@ -49,13 +48,13 @@ def grow(owner, chance, comments):
         )
 
 
-def median_ms(work):
+def best_ms(work):
     times = []
-    for _ in range(7):
+    for _ in range(15):
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)
-    return statistics.median(times) * 1000
+    return min(times) * 1000
 
 
 def measure(most):
@@ -73,9 +72,7 @@ def measure(most):
             connection.cursor().execute("ANALYZE")
         print(f"{comments:,} comments: ms for /search, and for /issues?q=")
         for name, q in QUERIES.items():
-            times = [
-                median_ms(lambda p=f"{company}/{path}?q={q}": api.get(p)) for path in ("search", "issues")
-            ]
+            times = [best_ms(lambda p=f"{company}/{path}?q={q}": api.get(p)) for path in ("search", "issues")]
             print(f"  {name:<20} {times[0]:6.1f} {times[1]:6.1f}", flush=True)
 
 

@@ -16,7 +16,7 @@ from tasks.actions.creating import create_issue
 from tasks.actions.documents import save_document
 from tasks.actions.editing import update_issue
 from tasks.models import Comment, Goal, Issue
-from tasks.search import index
+from tasks.search import index, queries
 from tasks.search.queries import matching, search
 from tests.support.cast import work_until_quiet
 
@@ -89,7 +89,7 @@ def test_a_company_finds_only_its_own(acme, outsider):
     assert index.newest_matches(acme.company.id, index.Kind.ISSUE, "merger", 10) == []
 
 
-def test_a_list_is_filtered_by_own_text_comments_and_documents(acme):
+def test_a_list_is_filtered_by_own_text_comments_and_documents(acme, monkeypatch):
     titled, discussed, documented, other = acme.issue("Taxes"), acme.issue(), acme.issue(), acme.issue()
     add_comment(acme.owner, issue=discussed, body="A tax question")
     save_document(acme.owner, issue=documented, title="Tax", content="Rates")
@@ -97,6 +97,8 @@ def test_a_list_is_filtered_by_own_text_comments_and_documents(acme):
     assert list(matching(issues, acme.company.id, "tax")) == [titled, discussed, documented]
     assert list(matching(issues, acme.company.id, other.identifier)) == [other]
     assert [matching(issues, acme.company.id, q).count() for q in (" ", "%")] == [4, 0]
+    monkeypatch.setattr(queries, "NEWEST_IN_FILTER", 1)
+    assert list(matching(issues, acme.company.id, "thing")) == [discussed, documented, other]
 
 
 @settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
