@@ -27,7 +27,7 @@ class Transport(memory.Transport):
     # Applies only while every thread is busy.
     polling_interval = 0.005
 
-    def drain_events(self, connection: Any, **_: Any) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         super().drain_events(connection, timeout=LONGEST_WAIT)
 
 
