@@ -44,7 +44,7 @@ class AgentForm(BudgetedForm, GatingForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if self.row:
-            self.initial |= {name: self.row.member.serializable_value(name) for name in _OF_THE_MEMBER}
+            self.initial.update({name: self.row.member.serializable_value(name) for name in _OF_THE_MEMBER})
             self.fields["manager"].required, self.fields["manager"].empty_label = True, None
         else:
             self.initial["budget"] = DEFAULT_BUDGET

@@ -115,7 +115,7 @@ class StepAdmin(RecordAdmin):
             return super().get_queryset(request)
         # Steps name no company. Joining them all to their runs is slow, so the runs are chosen first.
         runs, wanted = _latest_runs(request), request.GET.get(RunFilter.parameter_name)
-        chosen = runs.filter(pk=as_uuid(wanted)) if wanted else runs[:RECENT_RUNS]
+        chosen = runs.filter(pk__in=[as_uuid(wanted)]) if wanted else runs[:RECENT_RUNS]
         return Step.objects.filter(run__in=list(chosen.values_list("id", flat=True))).defer("text", "data")
 
     @admin.display

@@ -8,7 +8,7 @@ from django.shortcuts import render
 
 from agents.actions.agents import update_agent, wake_agent
 from agents.actions.hiring import let_go
-from agents.models import Agent
+from agents.models import Agent, Run
 from agents.pages.standing import standings
 from company.actions.companies import set_paused
 from company.actions.keys import create_agent_key, revoke_agent_key
@@ -28,8 +28,8 @@ _AGENTS = Agent.objects.select_related("member__role", "member__manager", "model
 def show(request: HttpRequest, actor: Actor, id: UUID, token: str = "") -> HttpResponse:
     agent = find(actor, _AGENTS, id)
     member, runs = agent.member, agent.runs.select_related("issue").defer("issue__description")
-    if last_seen := runs.filter(pk=as_uuid(request.GET.get("before"))).first():
-        runs = runs.filter(created_at__lt=last_seen.created_at)
+    if last_seen := request.GET.get("before"):
+        runs = runs.filter(created_at__lt=find(actor, Run, last_seen).created_at)
     shown = list(runs.order_by("-created_at")[: RUNS_SHOWN + 1])
     still_open = [status for status in Status if status not in (*ENDED, Status.BACKLOG)]
     issues = member.issues.filter(status__in=still_open).defer("description").order_by(*PICKING_ORDER)
@@ -63,7 +63,7 @@ def change(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse | None:
             _, token = create_agent_key(actor, agent=agent.member, name=request.POST.get("name", ""))
             return show(request, actor, id, token)
         case "revoke":
-            key = agent.member.keys.filter(pk=as_uuid(request.POST.get("key"))).first()
+            key = agent.member.keys.filter(pk__in=[as_uuid(request.POST.get("key"))]).first()
             if key is None:
                 raise NotFound(f"{agent} has no such key.")
             revoke_agent_key(actor, key=key)

@@ -32,22 +32,22 @@ def show(request: HttpRequest, actor: Actor) -> HttpResponse:
     failed = issues_of(actor).filter(status=Status.BLOCKED, waits_for=Wait.RESCUE).select_related("assignee")
     parked = Run.objects.filter(company=actor.company_id, status=Run.Status.PARKED)
     unwell = ~Q(incident="") | Q(open_until__isnull=False)
+    retrying = parked.filter(parked_for=Wait.RETRY, put_offs__gt=0).select_related("issue")
+    put_off = _first(retrying.order_by("resume_at"))
+    for run in put_off["rows"]:
+        run.reason = displayed(actor, run.reason)
     context = {
-        "approvals": _oldest(pending.select_related("issue", "requester").order_by("created_at")),
-        "failed": _oldest(failed.order_by("priority", "number")),
-        "put_off": _oldest(
-            parked.filter(parked_for=Wait.RETRY, put_offs__gt=0).select_related("issue").order_by("resume_at")
-        ),
+        "approvals": _first(pending.select_related("issue", "requester").order_by("created_at")),
+        "failed": _first(failed.order_by("priority", "number")),
+        "put_off": put_off,
         "models": actor.company.model_profiles.filter(unwell).order_by("name"),
         "lacks_model": parked.filter(parked_for=Wait.MODEL, agent__model=None, agent__adapter="llm").exists(),
         "budgets": _tight_budgets(actor, parked.filter(parked_for=Wait.BUDGET)),
     }
-    for run in context["put_off"]["rows"]:
-        run.reason = displayed(actor, run.reason)
     return render(request, "agents/attention.html", context)
 
 
-def _oldest(rows: QuerySet[Any]) -> dict[str, Any]:
+def _first(rows: QuerySet[Any]) -> dict[str, Any]:
     shown, count = list(rows[:SHOWN]), rows.count()
     return {"rows": shown, "count": count, "more": count - len(shown)}
 

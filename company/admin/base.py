@@ -30,7 +30,7 @@ def register(model: Any) -> Callable[[Any], Any]:
 class ScopedFilter(admin.RelatedFieldListFilter):
     """Django's own filter would offer every company's rows."""
 
-    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, str]]:
+    def field_choices(self, field: Any, request: HttpRequest, model_admin: Any) -> list[tuple[Any, Any]]:
         companies = [actor.company_id for actor in scope_of(request).shown]
         rows = field.related_model.objects.filter(company__in=companies)
         return sorted(((row.pk, str(row)) for row in rows), key=lambda choice: choice[1])

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from company.actions.alerts import add_channel, remove_channel
@@ -11,6 +12,9 @@ from company.admin.fields import SecretField
 from company.admin.forms import ActionForm
 from company.errors import AgainstRule
 from company.models import Channel, Secret
+
+# The key of a model, a channel or a source is named after its id, and is changed where its rules are checked.
+_MANAGED = "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 @admin.display(description="Source")
@@ -33,6 +37,9 @@ class SecretAdmin(CompanyAdmin):
     list_display = ("name", source_of)
     search_fields = ("name",)
     ordering = ("name",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Secret]:
+        return super().get_queryset(request).exclude(name__regex=_MANAGED)
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["name", "value", *(["env_var"] if request.user.is_superuser else [])]

@@ -69,7 +69,7 @@ class Site(UnfoldAdminSite):
         home = f"/{chosen.company.issue_prefix}/" if chosen else "/"
         back = {"title": "Back to the board", "icon": "arrow_back", "link": home, "has_permission": True}
         sections: dict[str, list[dict[str, Any]]] = {title: [] for title in SECTIONS}
-        for admin in sorted(self._registry.values(), key=lambda admin: admin.opts.verbose_name_plural):
+        for admin in sorted(self._registry.values(), key=lambda each: each.opts.verbose_name_plural.lower()):
             if admin.has_view_permission(request):
                 link = reverse(f"admin:{admin.opts.app_label}_{admin.opts.model_name}_changelist")
                 item = {"title": capfirst(admin.opts.verbose_name_plural), "link": link, "icon": admin.icon}

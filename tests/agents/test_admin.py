@@ -29,7 +29,8 @@ def samples(company):
     found = (
         m.objects.filter(**{admin.company_path: company.id}).first() for m, admin in site._registry.items()
     )
-    return [row for row in found if row]
+    named_secret = Secret.objects.filter(company=company, name="MAIL_TOKEN")
+    return [*(row for row in found if row and not isinstance(row, Secret)), *named_secret]
 
 
 def test_raising_a_budget_in_dollars_is_logged_and_resumes_work(acme, model, otto):
@@ -107,7 +108,6 @@ def test_no_page_shows_a_stored_key_or_personal_data(acme, model, otto):
     rows = [
         *samples(acme.company),
         trouble.broken,
-        *Secret.objects.all(),
         trouble.run.steps.get(name="comment"),
     ]
     hidden = [API_KEY, ALERT_TOKEN, "sam@example.com", *Secret.objects.values_list("ciphertext", flat=True)]
@@ -135,10 +135,19 @@ def test_records_are_found_by_agent_issue_and_run(acme, model, otto, outsider):
     assert found(Step, f"run={run.id}", signed_in(outsider)) == []
 
 
-def test_a_secret_in_use_is_not_deleted(acme, model, otto):
+def test_a_secret_is_replaced_and_deleted_but_a_channels_address_is_out_of_reach(acme, model, otto):
     get_into_trouble(acme, model)
-    address = list_of(Secret) + f"{Channel.objects.get().url_id}/delete/"
-    assert "still used by Telegram" in otto.post(address, {"post": "yes"}, follow=True).text
+    add, address = open_form(otto, list_of(Secret) + "add/"), Channel.objects.get().url
+    add(name="DEPLOY_TOKEN", value="the first value")
+    secret = Secret.objects.get(name="DEPLOY_TOKEN")
+    open_form(otto, admin_page(secret))(value="the second value")
+    assert reveal(fresh(secret)) == "the second value"
+    otto.post(list_of(Secret) + f"{secret.id}/delete/", {"post": "yes"})
+    assert not Secret.objects.filter(name="DEPLOY_TOKEN").exists()
+
+    assert "name" in errors_of(add(name=address.name, value="json://127.0.0.1:1"))
+    otto.post(admin_page(address), {"value": "json://127.0.0.1:1"})
+    assert ALERT_TOKEN in reveal(fresh(address))
 
 
 def test_another_companys_rows_can_be_neither_seen_nor_chosen(acme, model, outsider):

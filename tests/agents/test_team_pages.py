@@ -6,12 +6,14 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 import time_machine
 
-from agents.demo.model_server import call, in_turn
+from agents.demo.model_server import Raw, call, in_turn
 from agents.health import report_alive
 from agents.models import DailySpend, Process, Run
+from company.actions.companies import update_company
 from company.db import store
 from company.models import ApiKey, Budget
 from company.money import DOLLAR
+from tasks.actions.goals import set_goal
 from tasks.models import Approval, Issue, Status
 from tests.support.api import Api
 from tests.support.cast import fresh, work_until_quiet
@@ -43,6 +45,39 @@ def test_every_agent_of_a_large_team_can_be_reached(acme, maria, monkeypatch):
     pages = [words(maria.get(f"/ACM/team?under={acme.ceo.id}&page={page}")) for page in (1, 2)]
     assert re.findall(r"Hand \d", " ".join(pages)) == hired
     assert re.findall(r"Hand \d", words(maria.get("/ACM/team?q=HAND 3"))) == ["Hand 3"]
+
+
+def test_an_agents_older_runs_can_be_reached(acme, maria, monkeypatch):
+    monkeypatch.setattr("agents.pages.agent.RUNS_SHOWN", 2)
+    for number in range(3):
+        acme.issue(f"Task {number}", assignee=acme.analyst)
+    work_until_quiet()
+    address = f"/ACM/agents/{acme.analyst.id}"
+    latest = maria.get(address)
+    older = maria.get(address + re.search(r'href="(\?before=[^"]+)"', latest.text)[1])
+    assert [re.findall(r"Task (\d) Finished", words(page)) for page in (latest, older)] == [["2", "1"], ["0"]]
+
+
+def test_work_that_is_put_off_is_listed_and_retried(acme, model, maria):
+    model.script = lambda prompt: Raw(429, headers={"Retry-After": "600"})
+    issue = acme.issue(assignee=acme.analyst)
+    work_until_quiet()
+    assert "Put off after a failure 1 ACM-1" in words(maria.get("/ACM/attention"))
+    model.script = lambda prompt: call("finish", summary="Done.")
+    maria.post("/ACM/issues/ACM-1/go-on")
+    work_until_quiet()
+    assert fresh(issue).status == Status.DONE
+
+
+def test_a_plan_is_shown_step_by_step_for_approval(acme, model, maria):
+    update_company(acme.owner, approves_plans=True)
+    step = call("create_issue", title="Write the first post", description="", assignee="analyst")
+    model.script = in_turn(step, call("wait"))
+    set_goal(acme.owner, title="Launch a blog")
+    work_until_quiet()
+    assert "ACM-2 Write the first post" in words(maria.get("/ACM/attention"))
+    maria.post(f"/ACM/approvals/{Approval.objects.get().id}", {"answer": "approve"})
+    assert Issue.objects.get(number=2).status == Status.TODO
 
 
 def test_all_that_needs_attention_is_settled_from_its_page(acme, model, trouble, maria):

@@ -10,6 +10,7 @@ from agents.models import Run
 from company.actions.alerts import add_channel
 from company.actions.invitations import invite
 from company.actions.keys import create_agent_key, mint_key
+from company.actions.secrets import save_secret
 from company.models import Budget
 from company.money import DOLLAR
 from tasks.actions.projects import create_project
@@ -68,6 +69,7 @@ def get_into_trouble(acme, model, text=""):
     invite(owner, access="viewer", name=f"Vera{name}")
     mint_key(f"Laptop{name}", user=owner.member.user)
     create_agent_key(owner, agent=acme.analyst, name=f"Notebook{name}")
+    save_secret(owner, name="MAIL_TOKEN", value=f"{API_KEY}-either")
     add_channel(owner, name=f"Telegram{name}", url=f"tgram://{ALERT_TOKEN}/12")
     run = Run.objects.get(issue=done)
     pages = ["team", f"agents/{acme.analyst.id}", f"runs/{run.id}", f"runs/{run.id}/steps/5"]
