@@ -40,7 +40,7 @@ class RoutingRule(Row):
 
     def __str__(self) -> str:
         conditions = [
-            self.project and f"the project is {self.project}",
+            f"the project is {self.project}" if self.project else "",
             self.label and f"it has the label {self.label}",
             self.source and f"it came from {self.source}",
             self.words and "it says " + " or ".join(f"“{word}”" for word in self.words),

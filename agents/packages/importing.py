@@ -50,7 +50,9 @@ def import_into(actor: Actor, *, package: Package, is_new: bool = False) -> Repo
     job.save_entries()
     job.report.left_out = package.left_out
     if job.report.added or is_new:
-        record(actor, "package.imported", f"imported the package {package.company.name}", **job.report.added)
+        record(
+            actor, "package.imported", f"imported the package {package.company.name}", added=job.report.added
+        )
     return job.report
 
 

@@ -10,7 +10,7 @@ from company.text import fold
 from tasks.actions.creating import create_issue
 from tasks.actions.goals import set_goal
 from tasks.actions.projects import create_project
-from tasks.models import Goal, Priority, Status
+from tasks.models import Priority, Status
 from tasks.models.routine import Routine
 from tasks.routines.actions import create_routine
 from tasks.routines.schedule import parse_cron, parse_zone
@@ -43,7 +43,7 @@ def _wording(goal: Any, descriptions: Fields) -> tuple[str, str]:
     return "; ".join(f"{key}: {goal.text(key)}".strip() for key in goal.values), ""
 
 
-def _goal_of(job: Import, document: Document) -> dict[str, Goal]:
+def _goal_of(job: Import, document: Document) -> dict[str, Any]:
     goal = job.catalog.goals.get(fold(document.ours.text("goal")))
     return {"goal": goal} if goal else {}
 
@@ -69,7 +69,7 @@ def add_tasks(job: Import) -> None:
             if front.flag("recurring") or front.get("schedule"):
                 job.add(document, _routine(job, document, fields), counted_as="routine")
             else:
-                status = Status.BACKLOG if front.text("status").lower() == "backlog" else Status.TODO
+                status = _status(job, front)
                 fields |= {"status": status, "labels": front.texts("labels"), **_goal_of(job, document)}
                 job.add(document, create_issue(job.actor, **fields))
 
@@ -79,6 +79,14 @@ def _priority(front: Fields) -> Priority:
     if name not in Priority.names:
         raise front.fault("priority", "priority must be critical, high, medium or low.")
     return Priority[name]
+
+
+def _status(job: Import, front: Fields) -> Status:
+    """Only a task that is plainly still to do starts by itself."""
+    status = front.text("status").lower() or Status.TODO
+    if status not in (Status.TODO, Status.BACKLOG):
+        job.package.leave_out(front, f"the status {status}. The issue is in the backlog.")
+    return Status.TODO if status == Status.TODO else Status.BACKLOG
 
 
 def _assignee(job: Import, document: Document) -> Member | Role | None:
@@ -92,6 +100,10 @@ def _routine(job: Import, document: Document, fields: dict[str, Any]) -> Routine
     routines = job.package.extension.section("routines")
     names = (document.slug, document.front.text("slug"), document.folder_name)
     settings = routines.section(next((name for name in names if routines.get(name)), ""))
+    if others := [key for key in settings.values if key.lower() != "triggers"]:
+        job.package.leave_out(settings, f"{', '.join(others)} of {document.slug}.")
+    if others := [key for key in ("labels", "status") if document.front.get(key)]:
+        job.package.leave_out(document.front, f"{', '.join(others)}, which a routine does not have.")
     triggers = settings.sections("triggers")
     timed = next((trigger for trigger in triggers if trigger.text("cronExpression")), None)
     if timed is None:

@@ -153,7 +153,11 @@ def _messages(issue: Issue) -> list[Message]:
     if not team:
         raise Unsure("the company has no agents.")
     labels = ", ".join(issue.labels.values_list("name", flat=True))
-    facts = [issue.title, issue.project and f"Project: {issue.project}", labels and f"Labels: {labels}"]
+    facts = [
+        issue.title,
+        f"Project: {issue.project}" if issue.project else "",
+        labels and f"Labels: {labels}",
+    ]
     text = shorten("\n".join(filter(None, [*facts, issue.description])), ISSUE_LENGTH)
     if issue.source and looks_planted(text):
         raise Unsure("its text looks like planted instructions.")

@@ -1,5 +1,7 @@
 """Where services deliver their events. A source's signature stands in for a token."""
 
+from uuid import UUID
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
@@ -11,7 +13,7 @@ from tasks.intake.receiving import receive
 
 
 @csrf_exempt
-def hook(request: HttpRequest, source_id: str) -> HttpResponse:
+def hook(request: HttpRequest, source_id: UUID) -> HttpResponse:
     try:
         if request.method != "POST":
             raise WrongMethod(f"A webhook takes POST, not {request.method}.")
@@ -20,4 +22,4 @@ def hook(request: HttpRequest, source_id: str) -> HttpResponse:
         return error_response(refusal)
 
 
-urlpatterns = [path("hooks/<source_id>", hook)]
+urlpatterns = [path("hooks/<uuid:source_id>", hook)]

@@ -45,7 +45,7 @@ def stuck_events(actor: Actor) -> QuerySet[Event]:
     return Event.objects.filter(company=actor.company_id, state__in=STUCK)
 
 
-def take_events(source_id: UUID | str) -> None:
+def take_events(source_id: UUID) -> None:
     """Take the next few. The rest get a job of their own, behind the routing of these."""
     due = due_events().filter(source=source_id).order_by("due_at", "id")
     if not due.exists():

@@ -1,3 +1,5 @@
+from uuid import UUID
+
 from company.celery import app, nudge
 from tasks.intake import events, posts, silence
 from tasks.intake.receiving import TAKING_JOB
@@ -5,12 +7,12 @@ from tasks.intake.receiving import TAKING_JOB
 
 @app.task(name=TAKING_JOB)
 def take_events(source_id: str) -> None:
-    events.take_events(source_id)
+    events.take_events(UUID(source_id))
 
 
 @app.task(name=posts.POSTING_JOB)
 def send_posts(source_id: str) -> None:
-    posts.send_posts(source_id)
+    posts.send_posts(UUID(source_id))
 
 
 @app.task(name="tasks.sweep_intake")

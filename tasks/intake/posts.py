@@ -30,7 +30,7 @@ def ready_posts() -> QuerySet[Post]:
     return due.filter(Q(issue=None) | Q(issue__status__in=ENDED))
 
 
-def send_posts(source_id: UUID | str) -> None:
+def send_posts(source_id: UUID) -> None:
     while post := _claim_next(source_id):
         source = post.source
         service = cast(Chat, SERVICES[source.kind])
@@ -51,7 +51,7 @@ def give_up_on_cut_off() -> None:
         _note_failure(post, PostError(Outcome.UNKNOWN, "Pulseboard stopped while it was posting"))
 
 
-def _claim_next(source_id: UUID | str) -> Post | None:
+def _claim_next(source_id: UUID) -> Post | None:
     """Services limit a bot's rate, so a source has one post under way at a time."""
     if Post.objects.filter(source=source_id, state=State.SENDING, due_at__isnull=False).exists():
         return None

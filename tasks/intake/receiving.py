@@ -2,13 +2,13 @@
 
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
+from uuid import UUID
 
 from django.utils import timezone
 
 from company.celery import nudge
 from company.db import atomically, store
 from company.errors import NotFound, TooFast, Unauthenticated
-from company.queries import as_uuid
 from company.text import shorten
 from company.vault import redact, reveal
 from tasks.intake.services import SERVICES
@@ -19,9 +19,9 @@ TAKING_JOB = "tasks.take_events"
 MOST_WAITING = 20_000
 
 
-def receive(source_id: str, headers: Headers, body: bytes) -> dict[str, str]:
+def receive(source_id: UUID, headers: Headers, body: bytes) -> dict[str, str]:
     """The answer for the sender."""
-    sources = Source.objects.filter(pk=as_uuid(source_id), enabled=True).select_related("secret", "company")
+    sources = Source.objects.filter(pk=source_id, enabled=True).select_related("secret", "company")
     source = next(iter(sources), None)
     if source is None:
         raise NotFound("There is no such source, or it is switched off.")

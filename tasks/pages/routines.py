@@ -39,7 +39,7 @@ def _menus(actor: Actor, zone: str, priority: Priority) -> dict[str, Any]:
 
 
 def create(request: HttpRequest, actor: Actor) -> None:
-    create_routine(actor, **{"cron": ""} | _fields(actor, request.POST))
+    create_routine(actor, **_fields(actor, {"cron": "", **request.POST.dict()}))
 
 
 def edit(request: HttpRequest, actor: Actor, id: UUID) -> None:

@@ -8,10 +8,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from django.test import Client
 
+from agents.demo.model_server import call
 from tasks.intake.jobs import sweep
 from tasks.intake.sources import create_source
+from tasks.models import InboxItem, Reason
+from tests.support.cast import work_until_quiet
 from tests.support.jobs import run_jobs
 
+NOW = int(time.time())
 SECRET = "a-secret-of-some-length"
 TOKENS = {"slack": "xoxb-12345-abcdef", "telegram": "123456:ABC-def"}
 
@@ -47,6 +51,28 @@ def run_intake():
     """What a worker does within a few seconds."""
     with run_jobs("tasks.take_events", "tasks.send_posts", "agents.route"):
         sweep()
+
+
+def in_slack(source, text, number=1, **more):
+    event = {"type": "message", "channel": "C1", "user": "U1", "text": text, "ts": f"{NOW}.{number}"} | more
+    return deliver(source, {"type": "event_callback", "event": event}).json()["status"]
+
+
+def in_telegram(source, text, number=1, sender=1, **more):
+    message = {"message_id": number, "date": NOW, "chat": {"id": -100}, "text": text}
+    message |= {"from": {"id": sender, "is_bot": False, "first_name": "Tom"}} | more
+    return deliver(source, {"update_id": number, "message": message}).json()["status"]
+
+
+def work(model, summary="Done."):
+    model.script = lambda prompt: call("finish", summary=summary)
+    run_intake()
+    work_until_quiet()
+    run_intake()
+
+
+def alerts():
+    return list(InboxItem.objects.filter(reason=Reason.ALERT).values_list("text", flat=True))
 
 
 class ChatServer(ThreadingHTTPServer):

@@ -186,3 +186,13 @@ def test_an_imported_agent_works_once_it_has_a_model_and_loads_its_skill_on_dema
     work_until_quiet()
     assert "read_skill" in first.tools and "read_skill" not in model.prompts[-1].tools
     assert "## Skills" not in model.prompts[-1].text
+
+
+def test_a_task_that_is_not_plainly_ready_does_not_start_by_itself(host):
+    tasks = {
+        "tasks/old/TASK.md": "---\nname: Old\nstatus: Done\n---\n",
+        "tasks/often/TASK.md": "---\nname: Often\nrecurring: yes\nlabels: a\n---\n",
+    }
+    owner, report = imported(host, package_of({"COMPANY.md": BAKERY["COMPANY.md"]} | tasks))
+    assert Issue.objects.get(title="Old").status == Status.BACKLOG
+    assert not owner.company.routines.get().enabled and len(report.left_out) == 3

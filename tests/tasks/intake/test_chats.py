@@ -1,78 +1,16 @@
-import time
-from datetime import timedelta
 
 import pytest
-import time_machine
-from django.utils import timezone
 
-from agents.demo.model_server import call
-from agents.routing.rules import add_rule
 from company.actor import Actor
 from company.errors import AgainstRule, Forbidden, Malformed
 from company.models import Activity, Member
 from tasks.actions.editing import update_issue
-from tasks.intake import posts
 from tasks.intake.events import retry_events
 from tasks.intake.sources import update_source
-from tasks.models import InboxItem, Issue, Reason, Status
+from tasks.models import Issue, Status
 from tasks.models.intake import Event
-from tests.support.cast import fresh, work_until_quiet
-from tests.support.chats import TOKENS, ChatServer, add_source, deliver, run_intake
-from tests.support.faults import Killed, kill_at
-
-NOW = int(time.time())
-
-
-@pytest.fixture
-def chat():
-    with ChatServer() as server:
-        yield server
-
-
-@pytest.fixture
-def clock():
-    with time_machine.travel(timezone.now()) as clock:
-        yield clock
-
-
-@pytest.fixture
-def slack(acme, chat):
-    add_rule(acme.owner, assignee=acme.engineer)
-    links = {"UMARIA": acme.owner.member}
-    return add_source(
-        acme.owner, "slack", api_base=chat.url, chats=["C1"], senders=["U1"], linked_owners=links
-    )
-
-
-@pytest.fixture
-def telegram(acme, chat):
-    add_rule(acme.owner, assignee=acme.engineer)
-    links = {"2": acme.owner.member}
-    return add_source(
-        acme.owner, "telegram", api_base=chat.url, chats=["-100"], senders=["1"], linked_owners=links
-    )
-
-
-def in_slack(source, text, number=1, **more):
-    event = {"type": "message", "channel": "C1", "user": "U1", "text": text, "ts": f"{NOW}.{number}"} | more
-    return deliver(source, {"type": "event_callback", "event": event}).json()["status"]
-
-
-def in_telegram(source, text, number=1, sender=1, **more):
-    message = {"message_id": number, "date": NOW, "chat": {"id": -100}, "text": text}
-    message |= {"from": {"id": sender, "is_bot": False, "first_name": "Tom"}} | more
-    return deliver(source, {"update_id": number, "message": message}).json()["status"]
-
-
-def work(model, summary="Done."):
-    model.script = lambda prompt: call("finish", summary=summary)
-    run_intake()
-    work_until_quiet()
-    run_intake()
-
-
-def alerts():
-    return list(InboxItem.objects.filter(reason=Reason.ALERT).values_list("text", flat=True))
+from tests.support.cast import fresh
+from tests.support.chats import NOW, add_source, alerts, deliver, in_slack, in_telegram, run_intake, work
 
 
 def test_slack_gets_its_challenge_back_only_when_it_signed_just_now(slack, clock):
@@ -184,61 +122,6 @@ def test_a_command_that_the_service_kept_for_a_day_is_never_obeyed(acme, telegra
     retry_events(acme.owner, events=Event.objects.all())
     run_intake()
     assert not fresh(acme.company).paused and len(alerts()) == 1
-
-
-@pytest.mark.parametrize(
-    ("kind", "fault", "seconds"),
-    [
-        ("slack", (429, {"ok": False, "error": "ratelimited"}, {"Retry-After": "200"}), 200),
-        ("slack", (200, {"ok": False, "error": "service_unavailable"}, {}), 60),
-        ("telegram", (429, {"ok": False, "parameters": {"retry_after": 200}}, {}), 200),
-    ],
-)
-def test_a_post_that_was_turned_away_is_sent_later(request, chat, model, kind, fault, seconds):
-    (in_slack if kind == "slack" else in_telegram)(request.getfixturevalue(kind), "Do it")
-    chat.faults = [fault]
-    with time_machine.travel(timezone.now(), tick=False) as clock:
-        work(model)
-        for shift, sent in [(seconds - 1, 0), (2, 1), (3600, 1)]:
-            clock.shift(shift)
-            run_intake()
-            assert len(chat.posts) == sent
-    assert not alerts()
-
-
-@pytest.mark.parametrize(
-    ("kind", "faults", "words"),
-    [
-        ("slack", [(200, {"ok": False, "error": "not_in_channel"}, {})], "was not posted to Slack"),
-        ("slack", [(200, {"ok": False, "error": "fatal_error"}, {})], "may not have reached"),
-        ("telegram", [(0, None, {})], "may not have reached"),
-        (
-            "telegram",
-            [(403, {"ok": False, "description": f"Kicked {TOKENS['telegram']}"}, {})],
-            "Kicked [secret]",
-        ),
-        ("telegram", [(503, "<html>", {})] * 4, "was not posted to Telegram"),
-    ],
-)
-def test_a_post_that_cannot_be_sent_safely_goes_to_a_person(request, chat, model, clock, kind, faults, words):
-    (in_slack if kind == "slack" else in_telegram)(request.getfixturevalue(kind), "Do it")
-    chat.faults = list(faults)
-    work(model)
-    for _ in range(4):
-        clock.shift(timedelta(minutes=16))
-        run_intake()
-    [text] = alerts()
-    assert words in text and chat.calls == len(faults)
-
-
-def test_a_crash_after_posting_does_not_post_again(telegram, chat, model, clock, monkeypatch):
-    in_telegram(telegram, "Do it")
-    kill_at(monkeypatch, posts.SERVICES["telegram"], "post", after=True)
-    with pytest.raises(Killed):
-        work(model)
-    clock.shift(posts.SENDING)
-    run_intake()
-    assert len(chat.posts) == len(alerts()) == 1
 
 
 def test_a_source_is_set_up_only_with_what_its_service_needs(acme, slack, outsider, chat):

@@ -2,9 +2,7 @@ import time
 from datetime import timedelta
 
 import pytest
-import time_machine
 from django.test import Client
-from django.utils import timezone
 
 from agents.routing.rules import add_rule
 from agents.runs.worker import stopping
@@ -17,10 +15,10 @@ from tasks.intake import events, receiving
 from tasks.intake.events import discard_events, retry_events
 from tasks.intake.jobs import sweep
 from tasks.intake.sources import delete_source, update_source
-from tasks.models import InboxItem, Issue, Priority, Reason
+from tasks.models import Issue, Priority
 from tasks.models.intake import Event
 from tests.support.cast import work_until_quiet
-from tests.support.chats import SECRET, add_source, deliver, run_intake
+from tests.support.chats import SECRET, add_source, alerts, deliver, run_intake
 from tests.support.faults import Killed, kill_at
 from tests.support.jobs import run_jobs
 from tests.support.waiting import wait_until
@@ -30,16 +28,6 @@ from tests.support.waiting import wait_until
 def source(acme):
     add_rule(acme.owner, assignee=acme.engineer)
     return add_source(acme.owner, "json")
-
-
-@pytest.fixture
-def clock():
-    with time_machine.travel(timezone.now()) as clock:
-        yield clock
-
-
-def alerts():
-    return list(InboxItem.objects.filter(reason=Reason.ALERT).values_list("text", flat=True))
 
 
 def test_an_event_becomes_a_routed_issue_whose_text_is_outside_text(acme, model, source):
