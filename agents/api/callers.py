@@ -3,6 +3,7 @@
 from datetime import timedelta
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Run
@@ -12,6 +13,7 @@ from company.api.callers import RUN_HEADER, Caller
 from company.db import atomically, store, writing
 from company.errors import NotFound, Unauthenticated
 from company.models import ApiKey, Member
+from company.prepared import prepared
 from company.queries import as_uuid, digest_of, live_keys
 from tasks import limits
 from tasks.actions.checkout import renew_leases
@@ -23,16 +25,25 @@ RENEWAL_GAP = timedelta(seconds=10)
 
 def identify(token: str, run_id: str | None = None) -> Caller:
     """Call it for each request: it sees a revoked key, and it renews the key's leases."""
-    try:
-        key = live_keys().select_related("user", "member__company").get(digest=digest_of(token))
-    except ApiKey.DoesNotExist:
-        raise Unauthenticated("That token is not valid.", field="Authorization") from None
+    key = next(iter(_keys_with(digest_of(token))), None)
+    if key is None:
+        raise Unauthenticated("That token is not valid.", field="Authorization")
     if key.last_used_at is None or timezone.now() - key.last_used_at > RENEWAL_GAP:
         _note_use(key)
     if key.member is None:
         return Caller(key, token)
     run = key.run_id or run_id
     return Caller(key, token, _as_run(key.member, run) if run else Actor(key.member, holder=key.id))
+
+
+@prepared
+def _keys_with(digest: str) -> QuerySet[ApiKey]:
+    return live_keys().select_related("user", "member__company").filter(digest=digest)
+
+
+@prepared
+def _runs_with(run_id: UUID | None, agent_id: UUID) -> QuerySet[Run]:
+    return Run.objects.select_related("agent").filter(pk=run_id, agent=agent_id)
 
 
 def _note_use(key: ApiKey) -> None:
@@ -44,9 +55,8 @@ def _note_use(key: ApiKey) -> None:
 
 
 def _as_run(agent: Member, run_id: UUID | str) -> Actor:
-    try:
-        run = Run.objects.select_related("agent").get(pk=as_uuid(run_id), agent=agent.id)
-    except Run.DoesNotExist:
-        raise NotFound(f"{RUN_HEADER} names no run of {agent}.", field=RUN_HEADER) from None
+    run = next(iter(_runs_with(as_uuid(run_id), agent.id)), None)
+    if run is None:
+        raise NotFound(f"{RUN_HEADER} names no run of {agent}.", field=RUN_HEADER)
     run.agent.member = agent
     return fenced_actor(run)

@@ -1,10 +1,10 @@
 from dataclasses import replace
 from datetime import date, datetime
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
 from django.db.models import QuerySet
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from agents.actions import budgets, spend
 from agents.models import Charge, DailySpend
@@ -39,13 +39,18 @@ class BudgetChanges(Body):
     free_tokens_limit: int = omitted(description="Bounds models that cost nothing.")
 
 
+def _provider_of(model_name: str) -> str:
+    return model_name.partition("/")[0] if "/" in model_name else ""
+
+
 class CostEvent(Reply):
     id: UUID
     company_id: UUID
     agent_id: UUID | None
     issue_id: UUID | None
     run_id: UUID | None
-    model: str = read_from("model_name")
+    provider: Annotated[str, AfterValidator(_provider_of)] = read_from("model_name")
+    model: Annotated[str, AfterValidator(lambda name: name.split("/", 1)[-1])] = read_from("model_name")
     state: Charge.State
     cost_cents: Cents = read_from("amount")
     input_tokens: int

@@ -1,5 +1,7 @@
 """The calls on issues that need agents: searching, checked completion, retrying."""
 
+from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -36,8 +38,23 @@ class IssueChanges(IssueFields):
     comment: str | None = Field(None, description="With a new status, it is the note of that move.")
 
 
+@dataclass
+class _Merged:
+    """Several statuses, newest first. Each is a range of an index, so a page is quick however rare one is."""
+
+    actor: Actor
+    parts: list[QuerySet[Issue]]
+
+    def __getitem__(self, page: slice) -> list[Any]:
+        newest = (
+            part.order_by("-number").values_list("number", flat=True)[: page.stop] for part in self.parts
+        )
+        numbers = sorted(chain.from_iterable(newest), reverse=True)[page]
+        return summaries(issues_of(self.actor).filter(number__in=numbers).order_by("-number"))[:]
+
+
 @get("companies/{company}/issues", list[IssueSummary])
-def list_issues(actor: Actor, query: IssueFilter) -> Mapped:
+def list_issues(actor: Actor, query: IssueFilter) -> Mapped | _Merged:
     """A company's issues, newest first."""
     filters = {
         "assignee": query.assignee_agent_id or query.assignee_user_id,
@@ -47,26 +64,17 @@ def list_issues(actor: Actor, query: IssueFilter) -> Mapped:
     }
     issues = _labelled(actor, query.label) if query.label else issues_of(actor)
     issues = issues.filter(**{name: value for name, value in filters.items() if value})
-    statuses = set(query.status or (Status if filters["assignee"] else ()))
+    statuses = set(query.status or ())
     if query.q:
         issues = matching(issues, actor.company_id, query.q)
     elif len(statuses) > 1:
-        return _newest_among(actor, [issues.filter(status=status) for status in statuses])
+        return _Merged(actor, [issues.filter(status=status) for status in statuses])
     return summaries((issues.filter(status__in=statuses) if statuses else issues).order_by("-number"))
 
 
 def _labelled(actor: Actor, name: str) -> QuerySet[Issue]:
     # The label keeps this within the company. Naming the company again would make SQLite read all its issues.
     return Issue.objects.filter(labels__company=actor.company_id, labels__handle=fold(name))
-
-
-def _newest_among(actor: Actor, parts: list[QuerySet[Issue]]) -> Mapped:
-    """Each part is a range of an index, and merging them reads one page, however rare a status is."""
-    first, *others = (part.values_list("number", flat=True) for part in parts)
-    return Mapped(
-        first.union(*others, all=True).order_by("-number"),
-        lambda numbers: summaries(issues_of(actor).filter(number__in=numbers).order_by("-number"))[:],
-    )
 
 
 @get("agents/me/inbox-lite", list[IssueSummary])

@@ -12,7 +12,9 @@ from company.actor import Actor
 from company.api.shapes import OMITTED, Body, Cents, Mapped, Reply, omitted, read_from
 from company.errors import Malformed
 from company.models import Member, Role
+from company.prepared import prepared
 from company.queries import find, role_named
+from company.rows import load
 from tasks import limits
 from tasks.models import Blocker, Goal, Issue, Priority, Project, Status
 from tasks.next_move import next_move
@@ -78,8 +80,7 @@ def summaries(issues: QuerySet[Issue]) -> Mapped:
 
 def _summarise(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     labels = defaultdict(list)
-    links = Issue.labels.through.objects.filter(issue__in=[row["id"] for row in rows])
-    for issue_id, name in links.values_list("issue", "label__name"):
+    for issue_id, name in _labels_of([row["id"] for row in rows]):
         labels[issue_id].append(name)
     for row in rows:
         row["priority"] = _PRIORITY_NAMES[row["priority"]]
@@ -90,14 +91,27 @@ def _summarise(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return rows
 
 
+@prepared
+def _labels_of(issue_ids: list[UUID]) -> QuerySet[Any, Any]:
+    return Issue.labels.through.objects.filter(issue__id__in=issue_ids).values_list("issue", "label__name")
+
+
+@prepared
+def _links_of(issue_id: UUID) -> QuerySet[Blocker, Any]:
+    return Blocker.objects.filter(Q(issue=issue_id) | Q(blocker=issue_id)).values_list("issue", "blocker")
+
+
 def describe(actor: Actor, issue: Issue) -> dict[str, Any]:
     """What `IssueReply` reads."""
+    # These two are nearly always read, and are often the caller.
+    if issue.assignee_id:
+        issue.assignee = _member(actor, issue.assignee_id)
+    else:
+        issue.sponsor = _member(actor, issue.sponsor_id)
     row = {name: getattr(issue, name) for name in _COLUMNS}
     row["kind"] = issue.assignee and issue.assignee.kind
     row["role"] = issue.assignee_role and issue.assignee_role.slug
-    links = list(
-        Blocker.objects.filter(Q(issue=issue.id) | Q(blocker=issue.id)).values_list("issue", "blocker")
-    )
+    links = _links_of(issue.id)
     others = [other for link in links for other in link if other != issue.id]
     linked = list(Issue.objects.filter(pk__in=others).order_by("number")) if others else []
     blockers = {blocker for _, blocker in links}
@@ -109,6 +123,10 @@ def describe(actor: Actor, issue: Issue) -> dict[str, Any]:
         "blocks": [other for other in linked if other.id not in blockers],
         "next_move": next_move(issue, actor.company),
     }
+
+
+def _member(actor: Actor, id: UUID) -> Member:
+    return actor.member if id == actor.member.id else load(Member, id)
 
 
 class IssueFields(Body):
@@ -161,6 +179,6 @@ class IssueFields(Body):
 
     def _clears_assignee(self, issue: Issue) -> bool:
         """A null clears only the kind of assignee that it names."""
-        if issue.assignee:
+        if self.given("assignee_agent_id", "assignee_user_id") and issue.assignee:
             return self.has("assignee_agent_id" if issue.assignee.is_agent else "assignee_user_id")
-        return self.has("assignee_role")
+        return self.has("assignee_role") and not issue.assignee_id

@@ -10,7 +10,8 @@ from company.api.paths import loads
 from company.api.routing import get, post
 from company.api.shapes import Body, Reply, omitted
 from company.models import Member
-from company.queries import find
+from company.prepared import prepared
+from company.queries import as_uuid, find
 from tasks.actions import checkout, creating
 from tasks.api.issue_shapes import IssueFields, IssueReply, describe
 from tasks.models import WORKABLE, Issue, Label, Status
@@ -33,7 +34,13 @@ class LabelReply(Reply):
 
 @loads(Issue)
 def load_issue(reference: str) -> Issue | None:
-    return next(iter(Issue.objects.filter(issue_named(reference))), None)
+    id = as_uuid(reference)
+    return next(iter(_issues_with(id) if id else Issue.objects.filter(issue_named(reference))), None)
+
+
+@prepared
+def _issues_with(id: UUID) -> QuerySet[Issue]:
+    return Issue.objects.filter(pk=id)
 
 
 @post("companies/{company}/issues", IssueReply, status=201)

@@ -122,7 +122,7 @@ def test_reported_spend_stops_checkouts_until_the_budget_is_raised(acme, api, co
     issue, engineer = acme.issue(), Api.of(acme.engineer)
     cost = {"agentId": acme.engineer.id, "provider": "acme", "model": "big", "costCents": 6000.25}
     event = engineer.post(f"{company}/cost-events", cost, status=201)
-    assert (event["model"], event["costCents"]) == ("acme/big", 6000.25)
+    assert (event["provider"], event["model"], event["costCents"]) == ("acme", "big", 6000.25)
     assert api.get(f"{company}/cost-events") == [event]
     engineer.post(f"{company}/cost-events", cost | {"costCents": -1}, status=400)
     engineer.post(f"{company}/cost-events", cost | {"agentId": acme.ceo.id}, status=403)
