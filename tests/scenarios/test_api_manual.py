@@ -30,3 +30,5 @@ def test_the_examples_run(instance, monkeypatch):
     # A body of unknown length is sent in chunks, which only a real server can show.
     chunks = iter([b'{"title": ', b'"In chunks"}'])
     assert names["owner"].patch("/issues/ACM-1", content=chunks).json()["title"] == "In chunks"
+    too_large = names["owner"].patch("/issues/ACM-1", json={"description": "x" * 9 * 2**20})
+    assert (too_large.status_code, too_large.json()["details"]) == (413, {"field": "body"})

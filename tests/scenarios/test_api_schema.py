@@ -23,6 +23,12 @@ CHECKS = [
     checks.response_headers_conformance,
     checks.response_schema_conformance,
 ]
+# A generated id would only ever get 404, so these fields are given real ones.
+LINKS = {
+    **{f"{kind}Id": kind for kind in ("agent", "issue", "goal", "project", "model")},
+    **dict.fromkeys(("assigneeId", "assigneeAgentId", "reviewerId", "reportsTo", "needs"), "agent"),
+    **{"parentId": "issue", "assigneeUserId": "person", "fallbackId": "model"},
+}
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 3))
 
 
@@ -85,6 +91,8 @@ def fuzz(operation, mode, ids, tokens, answered):
     )
     @given(operation.as_strategy(mode, path_parameters=real, headers={}))
     def send(case):
+        if is_positive and isinstance(case.body, dict):
+            case.body |= {field: ids[kind] for field, kind in LINKS.items() if case.body.get(field)}
         for token in tokens:
             with transaction.atomic():
                 response = case.call(headers={"Authorization": f"Bearer {token}"})

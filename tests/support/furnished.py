@@ -6,6 +6,7 @@ from uuid import uuid4
 from django.core.files.base import ContentFile
 
 from agents.models import Run
+from agents.models.mcp import McpServer
 from company.actor import Actor
 from company.models import Member
 from tasks.actions.approvals import request_approval
@@ -33,6 +34,12 @@ def furnish(owner):
     ids["issue"] = made(f"{company}/issues", title="Issue", labels=["label"], assigneeAgentId=ids["agent"])
     ids["comment"] = made(f"issues/{ids['issue']}/comments", body="Comment")
     ids["document"] = made(f"issues/{ids['issue']}/documents", title="Document", content="Text")
+    ids["invitation"] = made(f"{company}/invitations")
+    ids["note"] = made(f"{company}/notes", text="Note")
+    ids["routine"] = made(f"{company}/routines", title="Routine", cron="0 9 * * 1")
+    ids["rule"] = made(f"{company}/routing-rules", label="bug", assigneeRole="engineer")
+    ids["skill"] = made(f"{company}/skills", name="skill", description="When", body="How")
+    ids["source"] = made(f"{company}/sources", name="source", kind="json")
     made(f"{company}/cost-events", agentId=ids["agent"], model="model", costCents=1.5, issueId=ids["issue"])
 
     issue, agent = Issue.objects.get(pk=ids["issue"]), Actor(Member.objects.get(pk=ids["agent"]))
@@ -42,6 +49,10 @@ def furnish(owner):
         company=owner.company, agent_id=ids["agent"], issue=issue, kind="reply", status="parked"
     )
     run.steps.create(number=1, kind="note", text="Step")
+    config = {"command": "", "args": [], "env": {}, "url": "", "headers": {}, "timeoutSeconds": 1}
+    server = McpServer.objects.create(company=owner.company, name="server", config=config)
+    tool = server.tools.create(company=owner.company, name="server_tool", remote_name="tool")
+    ids |= {"server": str(server.id), "tool": str(tool.id)}
     return ids | {"run": str(run.id), "number": "1", "version": "1"}
 
 
