@@ -91,6 +91,7 @@ def test_a_full_board_fits_the_screen_and_is_light_on_the_wire(page, acme):
     page.on("requestfinished", lambda request: finished.append(request))
 
     page.goto("/ACM/board")
+    # Playwright hands over its events only during a call.
     wait_until(lambda: page.evaluate("true") and any(request.url.endswith(".svg") for request in finished))
 
     sizes = [request.sizes() for request in list(finished)]

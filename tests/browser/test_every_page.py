@@ -2,6 +2,7 @@
 
 import pytest
 
+from tasks.actions.notes import save_note
 from tests.support.busy import get_busy
 
 HOSTILE = (
@@ -16,9 +17,10 @@ def test_text_stays_text_and_nothing_is_out_of_reach(
     acme, model, page_for, check_accessibility, scheme, width
 ):
     busy = get_busy(acme, model, HOSTILE)
+    save_note(acme.owner, text=HOSTILE)
     page = page_for(acme.owner, color_scheme=scheme, viewport={"width": width, "height": 900})
 
-    for address in busy.pages:
+    for address in [*busy.pages, "/ACM/notes", "/ACM/search?q=planted"]:
         page.goto(address)
 
         assert "<b class=planted>&amp;" in page.locator("main").text_content(), address

@@ -1,10 +1,12 @@
 import threading
 
+from django.core.files.base import ContentFile
 from playwright.sync_api import expect
 
 from agents.demo.model_server import call
 from agents.models import Run
 from tasks.actions.comments import add_comment
+from tasks.actions.documents import attach
 from tasks.actions.editing import update_issue
 from tasks.models import Status
 from tests.support.cast import fresh, work_until_quiet
@@ -115,3 +117,14 @@ def test_a_file_is_attached_and_comes_back_as_a_download(page, acme):
         page.get_by_role("link", name="page.html").click()
 
     assert download.value.path().read_bytes() == file["buffer"]
+
+
+def test_an_attached_chart_is_drawn_in_a_comment(page, acme):
+    issue = acme.issue()
+    drawing = b'<svg xmlns="http://www.w3.org/2000/svg" width="40" height="20"/>'
+    chart = attach(acme.owner, issue=issue, file=ContentFile(drawing, name="chart.svg"))
+    add_comment(acme.owner, issue=issue, body=f"![Sales](/ACM/attachments/{chart.id})")
+
+    page.goto(issue.get_absolute_url())
+
+    expect(page.get_by_alt_text("Sales")).to_have_js_property("naturalWidth", 40)
