@@ -20,7 +20,6 @@ from company.actor import Actor
 from company.db import store, writing
 from company.models import Member
 from company.prepared import prepared
-from company.queries import as_uuid
 from company.rows import insert
 from tasks import limits
 from tasks.actions.checkout import claim
@@ -32,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 def heartbeat(member_id: UUID | str) -> None:
-    for agent_id, company_id in _if_due(as_uuid(member_id), timezone.now()):
+    for agent_id, company_id in _if_due(UUID(str(member_id)), timezone.now()):
         with worker.thread_for(company_id) as granted:
             while granted and not worker.stopping.is_set() and (run := start_run(company_id, agent_id)):
                 with following(run):
@@ -110,7 +109,7 @@ def _lease(agent: Agent, run: Run) -> None:
 
 
 @prepared
-def _if_due(member_id: UUID | None, now: datetime) -> QuerySet[Member, tuple[UUID, UUID]]:
+def _if_due(member_id: UUID, now: datetime) -> QuerySet[Member, tuple[UUID, UUID]]:
     return Member.objects.filter(pk=member_id, wake_at__lte=now).values_list("id", "company")
 
 
