@@ -60,6 +60,7 @@ def best_ms(work):
 def measure(most):
     from django.db import connection
 
+    from company.jobs import refresh_statistics
     from company.models import User
     from tasks.actions.goals import found_company
     from tests.support.api import Api
@@ -68,6 +69,7 @@ def measure(most):
     api, company = Api.of(owner), f"companies/{owner.company_id}"
     for comments in (most // 100, most):
         grow(owner, chance, comments)
+        refresh_statistics()
         if connection.vendor == "postgresql":
             connection.cursor().execute("ANALYZE")
         print(f"{comments:,} comments: ms for /search, and for /issues?q=")
