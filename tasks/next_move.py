@@ -50,6 +50,8 @@ def _decide(issue: Issue, company: Company, awaited: str) -> NextMove | None:
     if issue.waits_on:
         return _turn_of(issue.waits_on, company, _NEEDS[Wait(issue.waits_for)].format(issue.waits_on))
     if issue.waits_for == Wait.MERGE:
+        if company.paused:
+            return NextMove("person", f"Accepted, and merged once {company} is resumed")
         return NextMove("wake", "Accepted, and being merged")
     if issue.status == Status.IN_REVIEW and issue.reviewer:
         return _turn_of(issue.reviewer, company, f"Needs a review from {issue.reviewer}")

@@ -54,14 +54,24 @@ def _sources() -> list[Source]:
 
 
 def compose(context: Context, tokens: int = FULL_TOKENS) -> Briefing:
-    system: list[str] = []
-    user: list[str] = []
+    drafts: list[tuple[Source, str, int]] = []
     weight_left = sum(each.weight for each in _sources())
     for each in _sources():
         allowance = tokens * each.weight // weight_left
         weight_left -= each.weight
-        if text := clip(each.write(context, allowance), allowance, each.more):
-            part = f"## {each.heading}\n{text}" if each.heading else text
-            (system if each.place < 50 else user).append(part)
-            tokens -= tokens_in(part)
+        if text := each.write(context, allowance):
+            drafts.append((each, text, allowance))
+            tokens -= tokens_in(_part(each, text, allowance))
+    system: list[str] = []
+    user: list[str] = []
+    for each, text, allowance in drafts:
+        # What all have left over goes to those that would be cut.
+        extra = max(min(tokens_in(text) - allowance, tokens), 0)
+        tokens -= extra
+        (system if each.place < 50 else user).append(_part(each, text, allowance + extra))
     return Briefing("\n\n".join(system), "\n\n".join(user))
+
+
+def _part(source: Source, text: str, tokens: int) -> str:
+    heading = f"## {source.heading}\n" if source.heading else ""
+    return heading + clip(text, tokens, source.more)

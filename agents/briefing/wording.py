@@ -2,6 +2,7 @@
 
 from agents.briefing.sizes import clip
 from agents.tools.base import Context
+from agents.workspace.attachments import attachments_of
 from company.models import Member
 from tasks.models import Comment, InboxItem, Issue, Status
 
@@ -24,8 +25,8 @@ def issue_text(context: Context, issue: Issue) -> str:
         lines.append(f"It waits for {issue.waits_on or 'other issues'}. {issue.wait_reason}".strip())
     if documents := _documents_of(issue):
         lines.append(documents)
-    if names := list(issue.attachments.values_list("name", flat=True)[:30]):
-        lines.append(f"Attachments: {', '.join(names)}")
+    if names := list(attachments_of(issue))[-30:]:
+        lines.append(f"Attachments, which commands find in ../attachments/: {', '.join(names)}")
     return "\n".join(lines)
 
 

@@ -2,11 +2,14 @@
 
 import logging
 import os
+import re
+from concurrent.futures import wait
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 from uuid import uuid4
 
+from agents.background import in_background
 from agents.llm.errors import CallError, Trouble, classify
 from agents.models import ModelProfile
 from company.network import is_public
@@ -16,6 +19,8 @@ Message = dict[str, Any]
 
 # Providers need these back on later calls, to carry their reasoning across tool calls.
 _KEPT_FIELDS = ("tool_calls", "thinking_blocks", "reasoning_content", "provider_specific_fields")
+# Also Mixtral, Devstral, Codestral and the like, wherever they are served.
+_MISTRAL = re.compile("[sx]tral", re.IGNORECASE)
 _CACHE_POINTS: list[Message] = [
     {"location": "message", "role": "system"},
     {"location": "message", "index": -1},
@@ -71,10 +76,16 @@ def connection_of(profile: ModelProfile) -> dict[str, Any]:
 def complete(profile: ModelProfile, messages: list[Message], tools: list[Message], **options: Any) -> Reply:
     if profile.api_base and not profile.uses_host and not is_public(profile.api_base):
         raise CallError(Trouble.PASSING, "Its address does not lead to a public server.")
+    litellm, seconds = load_litellm(), options["timeout"]
+    sent = _with_bridges(messages) if _MISTRAL.search(profile.model) else [dict(each) for each in messages]
+    answer = in_background(
+        lambda: litellm.completion(messages=sent, tools=tools or None, max_retries=0, **options)
+    )
+    # LiteLLM's timeout is for each read, and some providers send blanks for as long as a model is stuck.
+    if not wait([answer], seconds + 1).done:
+        raise CallError(Trouble.PASSING, f"The call timed out after {seconds} seconds.", maybe_billed=True)
     try:
-        response = load_litellm().completion(
-            messages=[dict(message) for message in messages], tools=tools or None, max_retries=0, **options
-        )
+        response = answer.result()
         choice = response.choices[0]
     except Exception as error:
         raise classify(error) from error
@@ -90,6 +101,16 @@ def complete(profile: ModelProfile, messages: list[Message], tools: list[Message
     return Reply(
         message.get("content") or "", data, asked, answered, choice.finish_reason == "length", response
     )
+
+
+def _with_bridges(messages: list[Message]) -> list[Message]:
+    """Mistral's models refuse a user's message that does not follow one of their own."""
+    sent: list[Message] = []
+    for message in messages:
+        if message["role"] == "user" and sent and sent[-1]["role"] in ("tool", "user"):
+            sent.append({"role": "assistant", "content": "I see."})
+        sent.append(dict(message))
+    return sent
 
 
 def _name_calls(calls: list[Message]) -> None:

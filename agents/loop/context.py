@@ -8,15 +8,16 @@ from agents.briefing.sizes import BYTES_PER_TOKEN, clip
 from agents.briefing.summary import extend_summary
 from agents.llm.ladder import model_of
 from agents.llm.terms import window_of
-from agents.loop.transcript import Transcript, message_of
+from agents.loop.transcript import Message, Transcript, message_of
 from agents.models import Step
 from agents.runs.live import LiveRun, fenced_actor
-from agents.tools.base import Context, Tool
+from agents.tools.base import LONGEST_RESULT, Context, Tool
 from company.text import shorten
 
 #: Past this a run is compacted, whatever the model's window: every step pays for all of it.
 LONGEST_CONVERSATION = 64_000
-LONGEST_RESULT = 4000
+#: Enough for an error, or for the words on how to read the rest.
+SHORTEST_RESULT = 150
 
 
 def context_of(live: LiveRun) -> Context:
@@ -30,27 +31,32 @@ def room_for(live: LiveRun, transcript: Transcript) -> int:
     return min(window_of(model_of(live)) * 3 // 4, LONGEST_CONVERSATION)
 
 
-def room_for_result(live: LiveRun, transcript: Transcript) -> int:
-    return min(room_for(live, transcript) // 6, LONGEST_RESULT)
+def room_for_result(live: LiveRun, transcript: Transcript, one_of: int = 1) -> int:
+    """The results of one reply share what a compaction keeps, so that the model gets to see them all."""
+    free = _beside(transcript.tools, room_for(live, transcript))
+    return max(min(free // 4, free // 3 // one_of, LONGEST_RESULT), SHORTEST_RESULT)
+
+
+def _beside(schemas: list[Message], room: int) -> int:
+    """In a small window the tools take much of the room."""
+    return max(room - len(orjson.dumps(schemas)) // BYTES_PER_TOKEN, room // 3)
 
 
 def brief(live: LiveRun, transcript: Transcript, tools: dict[str, Tool], room: int) -> None:
     """Start the conversation, or compact it to a fresh briefing, a digest of old steps and the latest few."""
-    context, tokens = context_of(live), min(room * 2 // 5, FULL_TOKENS)
+    schemas = [tool.schema for tool in tools.values()]
+    free = _beside(schemas, room)
+    context, tokens = context_of(live), min(free * 2 // 5, FULL_TOKENS)
     with live.next_step():
         mark_shown(live.run)
         if transcript.briefing:
             live.issue.refresh_from_db()
     extend_summary(live, context, tokens)
     briefing = compose(context, tokens)
-    keep_from = _first_kept(transcript, room // 5) or live.run.step_count + 1
-    digest = _digest([step for step in transcript.spoken if step.number < keep_from], room // 15)
-    data = {
-        "system": live.scrub(briefing.system),
-        "tools": [tool.schema for tool in tools.values()],
-        "keep_from": keep_from,
-        "room": room,
-    }
+    kept = _first_kept(transcript, free // 5) or _first_kept(transcript, free // 2)
+    keep_from = kept or live.run.step_count + 1
+    digest = _digest([step for step in transcript.spoken if step.number < keep_from], free // 15)
+    data = {"system": live.scrub(briefing.system), "tools": schemas, "keep_from": keep_from, "room": room}
     with live.writing():
         text = "\n\n".join(filter(None, [briefing.user, digest]))
         transcript.add(

@@ -18,7 +18,7 @@ from agents.runs.live import LiveRun
 from agents.tools.base import Effect, Ending, Tool
 from agents.tools.toolbox import why_gated
 from company.db import release_connection
-from company.errors import BoundReached, Forbidden, Malformed, NotFound, Refusal
+from company.errors import AgainstRule, BoundReached, Forbidden, Malformed, NotFound, Refusal
 from tasks.actions.approvals import approver_of, request_approval
 from tasks.models import Approval, Wait
 
@@ -29,12 +29,14 @@ STORED_TOKENS = 100_000
 OUTCOME_UNKNOWN = (
     "The run was cut off during this call, so it may or may not have happened. Check before repeating."
 )
+HELD_BACK = "This did not run, because a call before it failed. See to that first."
 
 
 class ToolUse:
     def __init__(self, live: LiveRun, transcript: Transcript, call: ToolCall) -> None:
         self.live, self.transcript, self.call = live, transcript, call
         self.context = context_of(live)
+        self.context.room = room_for_result(live, transcript, transcript.calls_in_reply)
         self.arguments: dict[str, Any] | None = live.scrub(parse_arguments(call.arguments))
         self.started = time.monotonic()
         self.intent: Step | None = None
@@ -63,7 +65,10 @@ class ToolUse:
             )
         if self.arguments is None:
             raise Malformed("The arguments are not a JSON object. If they were cut off, send less at once.")
-        return tools[self.call.name], tools[self.call.name].parse(self.arguments)
+        tool = tools[self.call.name]
+        if tool.may_end_run and self.transcript.has_unseen_error:
+            raise AgainstRule(HELD_BACK)
+        return tool, tool.parse(self.arguments)
 
     def _change_board(self, tool: Tool, values: dict[str, Any]) -> None:
         if tool.prepare:
@@ -136,7 +141,7 @@ class ToolUse:
             live.run.step_count -= 1
         whole = live.scrub(result) or "(nothing)"
         more = f"read_output with step={live.run.step_count + 1} has the rest."
-        text = clip(whole, room_for_result(live, self.transcript), more)
+        text = clip(whole, self.context.room, more)
         step = live.add_step(
             Step.Kind.TOOL,
             name=self.call.name[:200],

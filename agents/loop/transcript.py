@@ -32,6 +32,7 @@ class Transcript:
         self.size = 0
         #: Calls of the latest reply that have no step yet.
         self.open_calls: list[ToolCall] = []
+        self._reply_at = 0
         for step in steps:
             self.add(step)
 
@@ -43,6 +44,15 @@ class Transcript:
     def tokens(self) -> int:
         return self.size // BYTES_PER_TOKEN
 
+    @property
+    def calls_in_reply(self) -> int:
+        return len(self.spoken[self._reply_at].data["tool_calls"])
+
+    @property
+    def has_unseen_error(self) -> bool:
+        """Whether a call of the latest reply has failed in a way that the model has not been told yet."""
+        return bool(_errors_in(self.spoken[self._reply_at :]) - _errors_in(self.spoken[: self._reply_at]))
+
     def add(self, step: Step) -> None:
         if step.kind == Step.Kind.BRIEFING:
             self._start_from(step)
@@ -50,7 +60,7 @@ class Transcript:
             self.spoken.append(step)
             self._say(message_of(step))
             if step.kind == Step.Kind.MODEL:
-                self.open_calls = _calls_of(step)
+                self.open_calls, self._reply_at = _calls_of(step), len(self.spoken) - 1
             elif step.kind == Step.Kind.TOOL:
                 del self.open_calls[0]
 
@@ -97,6 +107,10 @@ def parse_arguments(text: str) -> dict[str, Any] | None:
     except orjson.JSONDecodeError:
         return None
     return arguments if isinstance(arguments, dict) else None
+
+
+def _errors_in(steps: list[Step]) -> set[str]:
+    return {step.text for step in steps if step.state == Step.State.ERROR}
 
 
 def _well_formed(call: Message) -> Message:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from agents.briefing.sizes import BYTES_PER_TOKEN
 from agents.guardrails.outside import as_data, looks_planted
 from agents.models import Run
 from agents.runs.live import LiveRun
@@ -17,6 +18,9 @@ from company.errors import Malformed
 from tasks.models import Approval, Issue
 
 F = TypeVar("F", bound=Callable[..., str])
+
+LONGEST_RESULT = 4000
+LONGEST_PAGE = 9000
 
 
 class Effect(Enum):
@@ -28,7 +32,7 @@ class Effect(Enum):
 
 
 class Ending(str):
-    """A tool's result that also ends the run."""
+    """A tool's result that also ends the run. Name it in the tool's return type."""
 
 
 @dataclass
@@ -43,10 +47,17 @@ class Context:
     approval: Approval | None = None
     #: Outside text that was read here looks like planted instructions.
     tainted: bool = False
+    #: Tokens that a tool's result may take before it is cut.
+    room: int = LONGEST_RESULT
 
     @property
     def is_reply(self) -> bool:
         return self.live is not None and self.live.run.kind == Run.Kind.REPLY
+
+    @property
+    def page_bytes(self) -> int:
+        """For a tool that reads in parts: what fits uncut, beside the words on how to go on."""
+        return min(max(self.room * BYTES_PER_TOKEN - 500, 300), LONGEST_PAGE)
 
     def should_stop(self) -> bool:
         return self.live is not None and self.live.should_stop()
@@ -90,6 +101,11 @@ class Tool:
     @cached_property
     def description(self) -> str:
         return " ".join((self.function.__doc__ or "").split())
+
+    @cached_property
+    def may_end_run(self) -> bool:
+        returns = inspect.signature(self.function).return_annotation
+        return Ending in (returns, *get_args(returns))
 
     @cached_property
     def parameters(self) -> dict[str, Any]:

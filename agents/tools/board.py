@@ -60,8 +60,8 @@ def create_issue(
 @tool(Effect.BOARD, when=while_working, doing="planning")
 def create_project(context: Context, name: str, description: str = "") -> str:
     """Create a project: issues that share one repository. Name it in create_issue."""
-    if existing := [each for each in context.issue.goal.projects.all() if fold(each.name) == fold(name)]:
-        return f"The project {existing[0]} exists already."
+    if existing := [each for each in context.actor.company.projects.all() if fold(each.name) == fold(name)]:
+        return f"The project {existing[0]} exists already. Name it in create_issue."
     project = projects.create_project(
         context.actor, name=name, description=description, goal=context.issue.goal
     )
@@ -83,9 +83,10 @@ def update_issue(
         changes["priority"] = Priority[priority.upper()]
     if assignee:
         changes["assignee"] = member_or_role_named(context.actor, assignee, "assignee")
-    changed = editing.update_issue(
-        context.actor, issue=get_issue(context.actor, issue), comment=note, **changes
-    )
+    named = get_issue(context.actor, issue)
+    # The loop looks at its own copy to see whether the run still holds its issue.
+    named = context.issue if context.live and named == context.issue else named
+    changed = editing.update_issue(context.actor, issue=named, comment=note, **changes)
     return f"{changed} is {changed.status}, with {changed.get_priority_display().lower()} priority."
 
 

@@ -3,6 +3,7 @@
 from agents.tools.base import Context, Effect, tool, while_working
 from agents.tools.files import held_workspace
 from agents.tools.reading import page_of
+from agents.workspace.attachments import warning_of_guesses
 from agents.workspace.commands import is_hosts, sandbox_for, set_up, stop_switch, why_commands_wait
 from agents.workspace.lifecycle import save_work, workspace_of
 from agents.workspace.process import Poll
@@ -42,7 +43,7 @@ def run_command(context: Context, command: str) -> str:
     box = sandbox_for(workspace, approved=is_hosts(context.approval))
     setup = set_up(workspace, box, should_stop)
     if setup is None or setup.ok:
-        return box.shell(command, should_stop=should_stop).report
+        return box.shell(command, should_stop=should_stop).report + warning_of_guesses(workspace)
     return (
         f"Your command did not run, because the project's set-up failed. You may repeat it.\n{setup.report}"
     )
@@ -77,4 +78,4 @@ def push(context: Context) -> str:
 def read_diff(context: Context, offset: int = 0) -> str:
     """Read the diff of this issue's commits."""
     workspace = workspace_of(context.issue)
-    return page_of(workspace.diff if workspace else "", offset)
+    return page_of(context, workspace.diff if workspace else "", offset)

@@ -27,7 +27,7 @@ def _why_check_waits(context: Context) -> str:
 
 
 @tool(Effect.BOARD, core=True, prepare=_verify, gate=_why_check_waits, doing="finishing")
-def finish(context: Context, summary: str) -> str:
+def finish(context: Context, summary: str) -> Ending:
     """End the run: the work is done, or this is your reply. summary is posted as a comment."""
     if context.is_reply:
         comments.add_comment(context.actor, issue=context.issue, body=summary)
@@ -37,7 +37,7 @@ def finish(context: Context, summary: str) -> str:
 
 
 @tool(Effect.BOARD, core=True, when=while_working)
-def wait(context: Context) -> str:
+def wait(context: Context) -> Ending | str:
     """End the run until this issue's sub-issues have ended."""
     if endings.wait(context.actor, issue=context.issue):
         return Ending("You will be woken when the sub-issues have ended.")
@@ -46,7 +46,7 @@ def wait(context: Context) -> str:
 
 
 @tool(Effect.BOARD, core=True, when=while_working)
-def block(context: Context, reason: str, needs: str) -> str:
+def block(context: Context, reason: str, needs: str) -> Ending:
     """End the run as blocked. needs names the member who can lift the block."""
     member = _needed(context, needs)
     handover.block(context.actor, issue=context.issue, reason=reason, needs=member)
@@ -54,7 +54,7 @@ def block(context: Context, reason: str, needs: str) -> str:
 
 
 @tool(Effect.BOARD, core=True, when=while_working)
-def ask_person(context: Context, question: str) -> str:
+def ask_person(context: Context, question: str) -> Ending:
     """End the run until a person has answered."""
     person = context.issue.sponsor
     handover.block(context.actor, issue=context.issue, reason=question, needs=answerable_person(person))
@@ -62,7 +62,7 @@ def ask_person(context: Context, question: str) -> str:
 
 
 @tool(Effect.BOARD, core=True)
-def escalate(context: Context, reason: str) -> str:
+def escalate(context: Context, reason: str) -> Ending:
     """End the run and hand the issue to your manager."""
     handover.escalate(context.actor, issue=context.issue, reason=reason)
     return Ending(f"{context.actor.member.manager} has it now.")

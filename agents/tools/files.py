@@ -14,8 +14,7 @@ from tasks.rights import require_holder
 
 LISTED = 200
 MATCHES = 100
-READ_CHARACTERS = 9000
-LINE_CHARACTERS = 2000
+LINE_CHARACTERS = 100_000
 
 
 def held_workspace(context: Context) -> Workspace:
@@ -60,11 +59,13 @@ def read_file(context: Context, path: str, from_line: int = 1, to_line: int = 0)
     first = max(from_line, 1)
     if first > len(lines) or 0 < to_line < first:
         raise Malformed(f"That range is empty. {path} has {len(lines):,} lines.")
-    shown, room = [], READ_CHARACTERS
+    shown: list[str] = []
+    room = context.page_bytes
     for line in lines[first - 1 : to_line if to_line > 0 else None]:
-        shown.append(shorten(line, LINE_CHARACTERS))
-        if (room := room - len(shown[-1]) - 1) < 0:
+        room -= len(line.encode(errors="replace")) + 1
+        if room < 0 and shown:
             break
+        shown.append(shorten(line, LINE_CHARACTERS))
     if len(shown) < len(lines):
         shown.append(f"[Lines {first} to {first + len(shown) - 1} of {len(lines):,}.]")
     return "\n".join(shown)

@@ -7,14 +7,16 @@ from company.errors import NotFound
 from company.queries import colleagues
 from tasks.queries import get_issue
 
-PAGE = 8000
 COMMENTS_PER_PAGE = 20
 
 
-def page_of(text: str, offset: int) -> str:
-    start = max(offset, 0)
-    more = f"\n[{len(text):,} characters in all. Go on with offset={start + PAGE}.]"
-    return text[start : start + PAGE] + (more if len(text) > start + PAGE else "")
+def page_of(context: Context, text: str, offset: int) -> str:
+    start, size = max(offset, 0), context.page_bytes
+    page = text[start : start + size].encode(errors="replace")[:size].decode(errors="ignore")
+    end = start + len(page)
+    return page + (
+        f"\n[{len(text):,} characters in all. Go on with offset={end}.]" if end < len(text) else ""
+    )
 
 
 @tool(Effect.READ, core=True, doing="reading")
@@ -36,7 +38,7 @@ def read_output(context: Context, step: int, offset: int = 0) -> str:
     found = Step.objects.filter(run=context.actor.run_id, kind=Step.Kind.TOOL, number=step).first()
     if found is None:
         raise NotFound(f"Step {step} of this run is not a tool's result.")
-    return page_of(found.data.get("whole", found.text), offset)
+    return page_of(context, found.data.get("whole", found.text), offset)
 
 
 @tool(Effect.READ)

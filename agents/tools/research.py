@@ -23,7 +23,9 @@ def read_attachment(context: Context, name: str = "", offset: int = 0) -> str:
     if len(matches) != 1:
         raise NotFound(f"Name one of the attachments: {', '.join(list(known)[:50]) or 'there are none'}.")
     text, read_as = text_of(known[matches[0]])
-    return context.from_outside(f"the attachment {matches[0]}, read as {read_as}", page_of(text, offset))
+    return context.from_outside(
+        f"the attachment {matches[0]}, read as {read_as}", page_of(context, text, offset)
+    )
 
 
 # An outside effect, since a URL can carry data out. After planted instructions it therefore needs approval.
@@ -31,7 +33,7 @@ def read_attachment(context: Context, name: str = "", offset: int = 0) -> str:
 def fetch_page(context: Context, url: str, offset: int = 0) -> str:
     """Read a public web page as text."""
     url = clean_line("url", url, limit=2000)
-    return context.from_outside(url, page_of(fetch_text(url, context.should_stop), offset))
+    return context.from_outside(url, page_of(context, fetch_text(url, context.should_stop), offset))
 
 
 @tool(Effect.BOARD, when=while_working, doing="drawing a chart")

@@ -16,15 +16,17 @@ def skills_of(context: Context) -> dict[str, str]:
 def read_skill(context: Context, name: str = "", file: str = "", offset: int = 0) -> str:
     """Load one of your skills, or a file that it refers to."""
     if not name:
-        return page_of("\n".join(f"{slug}: {about}" for slug, about in skills_of(context).items()), offset)
+        return page_of(
+            context, "\n".join(f"{slug}: {about}" for slug, about in skills_of(context).items()), offset
+        )
     skill = Skill.objects.filter(agents=context.actor.member.pk, slug=slug_of(name)).first()
     if skill is None:
         raise NotFound(f"You have no such skill. Yours are: {', '.join(skills_of(context))}.")
     listing = f"Its files: {', '.join(skill.files) or 'none'}."
     if not file:
         return page_of(
-            f"{skill.body or skill.description}\n\n{listing if skill.files else ''}".strip(), offset
+            context, f"{skill.body or skill.description}\n\n{listing if skill.files else ''}".strip(), offset
         )
     if (text := skill.files.get(file.removeprefix("./"))) is None:
         raise NotFound(f"{skill.slug} has no such file. {listing}")
-    return page_of(text, offset)
+    return page_of(context, text, offset)

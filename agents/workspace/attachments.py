@@ -9,6 +9,8 @@ from agents.workspace.text import decode, is_pdf, pdf_text
 from company.errors import Malformed
 from tasks.models import Attachment, Issue
 
+_ORIGINALS = ".originals"
+
 
 def attachments_of(issue: Issue) -> dict[str, Attachment]:
     """By file name: the newest of each name, the issue's own before those of the issues above it."""
@@ -20,7 +22,7 @@ def attachments_of(issue: Issue) -> dict[str, Attachment]:
 def _file_name(attachment: Attachment) -> str:
     # A file system takes 255 bytes, and the end of a name says what the file is.
     name = attachment.name.replace("/", "_").encode()[-255:].decode(errors="ignore")
-    return name if name.strip(".") else attachment.id.hex
+    return name if name.strip(".") and name != _ORIGINALS else attachment.id.hex
 
 
 @lru_cache(maxsize=4)
@@ -32,9 +34,13 @@ def text_of(attachment: Attachment) -> tuple[str, str]:
     if (decoded := decode(data)) is None:
         raise Malformed(f"{attachment} is neither text nor a PDF.")
     text, encoding = decoded
-    if data.isascii() or encoding.lower().startswith("utf"):
+    if not _is_guess(data, encoding):
         return text, "text"
     return text, f"{encoding}, which is a guess: if letters or signs look wrong, ask for it in UTF-8"
+
+
+def _is_guess(data: bytes, encoding: str) -> bool:
+    return not (data.isascii() or encoding.lower().startswith("utf"))
 
 
 def copy_attachments(workspace: Workspace) -> None:
@@ -45,6 +51,19 @@ def copy_attachments(workspace: Workspace) -> None:
             continue
         data = Path(attachment.file.path).read_bytes()
         decoded = None if is_pdf(data) else decode(data)
-        workspace.attachments.mkdir(exist_ok=True)
+        original = workspace.attachments / _ORIGINALS / name
+        original.parent.mkdir(parents=True, exist_ok=True)
+        original.unlink(missing_ok=True)
+        if decoded and _is_guess(data, decoded[1]):
+            original.write_bytes(data)
         copy.write_bytes(decoded[0].encode(errors="replace") if decoded else data)
         os.utime(copy, ns=(stamp, stamp))
+
+
+def warning_of_guesses(workspace: Workspace) -> str:
+    """For a command's result, since a wrong guess changes letters and currency signs without any error."""
+    names = ", ".join(sorted(path.name for path in (workspace.attachments / _ORIGINALS).glob("*")))
+    return names and (
+        f"\n[The encoding of {names} was guessed, so letters and currency signs may be wrong. "
+        f"../attachments/{_ORIGINALS}/ has the bytes as they came.]"
+    )

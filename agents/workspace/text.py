@@ -2,18 +2,22 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from agents.workspace import process
 from company.errors import Malformed
 
 PDF_SECONDS = 120
+# Nobody saves files in these, and an ordinary code such as a+AGE- can pass for one.
+_LIKE_ASCII = ("utf-7", "hz")
 
 
 def decode(data: bytes, declared: str | None = None) -> tuple[str, str] | None:
     """The text, with plain line ends, and the name of its encoding. None if it is not text."""
     import chardet
 
-    encoding = declared or chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    options: dict[str, Any] = {"prefer_superset": True, "exclude_encodings": _LIKE_ASCII}
+    encoding = declared or chardet.detect(data, max_bytes=len(data) + 1, **options)["encoding"]
     if encoding is None:
         return None
     text = data.decode(encoding, errors="replace").removeprefix("\ufeff")

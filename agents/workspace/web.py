@@ -1,11 +1,11 @@
 """Fetching a public web page as text."""
 
-import threading
 import time
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from email.message import Message
 from typing import TYPE_CHECKING, Any
 
+from agents.background import in_background
 from agents.workspace.process import POLL_SECONDS, Poll
 from agents.workspace.text import decode, html_text, is_pdf, pdf_text
 from company.errors import AgainstRule, Forbidden, Malformed, TooLarge
@@ -23,16 +23,8 @@ _TOO_SLOW = "The page was still loading when its time ran out."
 
 def fetch_text(url: str, should_stop: Poll) -> str:
     """In a thread, since a site that sends a byte now and then can outlast every socket timeout."""
-    answer: Future[tuple[bytes, str]] = Future()
     deadline = time.monotonic() + SECONDS
-
-    def download() -> None:
-        try:
-            answer.set_result(_download(url, deadline))
-        except Exception as error:
-            answer.set_exception(error)
-
-    threading.Thread(target=download, daemon=True).start()
+    answer = in_background(lambda: _download(url, deadline))
     while not wait([answer], POLL_SECONDS).done:
         if time.monotonic() > deadline or should_stop():
             raise AgainstRule(_TOO_SLOW)

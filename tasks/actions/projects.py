@@ -109,9 +109,10 @@ def _clean_repo_url(actor: Actor, url: str) -> str:
     actor.require_owner("set a project's repository")
     if url.startswith(("http://", "https://")):
         url = clean_url(actor, "repoUrl", url)
-        if urlsplit(url).password:
+        # GitHub takes a token in the place of the user's name.
+        if "@" in urlsplit(url).netloc:
             raise Malformed(
-                "repoUrl cannot hold a password, since every member can read it. "
+                "repoUrl cannot hold a user name, token or password, since every member can read it. "
                 "Give the server's git a credential helper or an SSH key.",
                 field="repoUrl",
             )

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -125,3 +126,42 @@ def test_each_step_stores_only_what_it_adds(acme, model):
         len(json.dumps([step.text, step.data])) for step in Step.objects.filter(kind="model", number__lt=40)
     }
     assert len(sizes) == 1
+
+
+def test_long_instructions_and_a_long_issue_stay_whole_while_there_is_room(acme, model):
+    rules, story = ("".join(f"{word} number {n}.\n" for n in range(600)).strip() for word in ("Rule", "Fact"))
+    acme.issue(assignee=acme.hire("Careful", instructions=rules), description=story)
+    work_until_quiet()
+    assert rules in model.prompts[0].text and story in model.prompts[0].text
+
+
+@pytest.mark.parametrize(("window", "word"), [(8192, "word"), (32_768, "слово")])
+def test_following_the_offsets_shows_all_of_a_document(acme, model, window, word):
+    update_profile(acme.owner, profile=acme.profile, context_window=window)
+    issue, book, pages = acme.issue(assignee=acme.analyst), " ".join(f"{word}{n}" for n in range(2500)), []
+    save_document(acme.owner, issue=issue, title="Book", content=book)
+
+    def reader(prompt):
+        pages.extend(prompt.results[-1:])
+        offsets = re.findall(r"offset=(\d+)\.\]$", pages[-1]) if pages else [0]
+        return call("read_document", title="Book", offset=int(offsets[0])) if offsets else FINISH
+
+    model.script = reader
+    work_until_quiet()
+    assert "".join(page.partition("\n")[0] for page in pages) == book
+    assert all(acme.analyst.role.instructions in prompt.text for prompt in model.prompts)
+    assert max(map(tokens_of, model.prompts)) < window - 1000
+
+
+def test_in_a_small_window_the_model_sees_every_result_of_its_last_reply(acme, model):
+    update_profile(acme.owner, profile=acme.profile, context_window=8192)
+    issue = acme.issue(assignee=acme.engineer, description="Many words here. " * 1000)
+    save_document(acme.owner, issue=issue, title="Book", content="Many words here. " * 1000)
+    model.script = lambda prompt: (
+        [call("read_document", title="Book", offset=len(model.prompts) * 10 + n) for n in range(4)]
+        if len(model.prompts) < 5
+        else FINISH
+    )
+    work_until_quiet()
+    assert all(len(prompt.results) >= 4 for prompt in model.prompts[1:])
+    assert max(map(tokens_of, model.prompts)) < 8192 - 1000

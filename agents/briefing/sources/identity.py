@@ -13,7 +13,8 @@ Report only what you did and saw. Mention someone only if they must act."""
 NAMED_COLLEAGUES = 25
 
 
-@source("", place=0, weight=30)
+# About half of the room, because no tool fetches what is cut here.
+@source("", place=0, weight=140)
 def instructions(context: Context, tokens: int) -> str:
     member = context.actor.member
     agent = context.live.agent if context.live else Agent.objects.get(pk=member.pk)

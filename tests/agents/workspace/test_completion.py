@@ -6,8 +6,10 @@ from agents.workspace.completion import CheckFailed, verify_work
 from agents.workspace.merging import merge_accepted
 from agents.workspace.repository import INTEGRATION, Repository
 from company.errors import Refusal
+from company.models import Company
 from tasks.actions.projects import create_project, update_project
 from tasks.models import Status, Wait
+from tasks.next_move import next_move
 from tests.support.cast import fresh, work_until_quiet
 from tests.support.workspaces import Hands, accepted_file, commit_files, git
 
@@ -36,6 +38,7 @@ def test_an_engineer_fails_the_check_mends_it_and_is_reviewed_and_merged(acme, m
     assert review.agent == "CEO" and "-tea 1\n+tea 9" in review.text and "passed:\nall good" in review.text
     assert review.results[0].startswith("tea 9") and "+tea 9" in review.results[1]
     assert (fresh(issue).status, fresh(issue).waits_for) == (Status.IN_REVIEW, Wait.MERGE)
+    assert next_move(fresh(issue), Company(name="Acme", paused=True)).words.endswith("once Acme is resumed")
 
     merge_accepted(issue.id)
     assert fresh(issue).status == Status.DONE

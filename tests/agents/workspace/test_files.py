@@ -34,6 +34,11 @@ def test_long_listings_searches_and_files_are_bounded(plain):
     assert len(plain.read_file("long")) < 10_000
 
 
+def test_a_long_paragraph_is_read_whole(plain):
+    plain.write_file("essay.md", "Words. " * 1000)
+    assert plain.read_file("essay.md") == "Words. " * 1000
+
+
 def test_an_edit_keeps_line_ends_byte_order_mark_and_foreign_bytes(plain):
     plain.list_files()
     file = workspace_of(plain.issue).folder / "a.txt"
@@ -138,5 +143,6 @@ def test_a_project_refuses_a_source_that_could_not_work(acme, tmp_path):
     (tmp_path / "notes.txt").touch()
     with pytest.raises(Refusal, match="git init"):
         create_project(acme.owner, name="P", cwd=str(tmp_path))
-    with pytest.raises(Refusal, match="password"):
-        create_project(acme.owner, name="P", repo_url="https://me:token@example.com/r.git")
+    for credentials in ("me:token", "token"):
+        with pytest.raises(Refusal, match="password"):
+            create_project(acme.owner, name="P", repo_url=f"https://{credentials}@example.com/r.git")

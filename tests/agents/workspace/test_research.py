@@ -59,13 +59,36 @@ def give(acme, issue, name, data):
 def test_a_table_reads_and_adds_up_the_same_however_it_was_saved(acme, plain, encoding):
     give(acme, plain.issue, "sales.csv", SALES.replace("\n", "\r\n").encode(encoding))
     assert SALES in plain.read_attachment("Sales.CSV")
-    assert plain.run_command(TOTAL) == "250\nгород,выручка\n[Exit status 0.]"
+    total, _, warning = plain.run_command(TOTAL).partition("\n[Exit status 0.]")
+    assert (total, bool(warning)) == ("250\nгород,выручка", encoding == "cp1251")
 
 
 def test_an_old_encoding_is_read_and_said_to_be_a_guess(acme, plain):
     notes = "The café’s margin fell – see “Q3”.\nPrice: £4.50, or €5.\n"
     give(acme, plain.issue, "notes.txt", notes.encode("cp1252"))
     assert notes in plain.read_attachment() and "which is a guess" in plain.read_attachment()
+
+
+def test_a_command_is_told_of_a_guess_and_can_read_the_bytes_as_they_came(acme, plain):
+    give(acme, plain.issue, "prices.csv", "item,price\ntea,£5\n".encode("cp1252"))
+    assert "guessed" in plain.run_command("cat ../attachments/*.csv")
+    assert "£5" in plain.run_command("iconv -f cp1252 -t utf-8 ../attachments/.originals/prices.csv")
+    give(acme, plain.issue, "prices.csv", "item,price\ntea,£5\n".encode())
+    assert "guessed" not in plain.run_command("cat ../attachments/*.csv")
+
+
+@pytest.mark.parametrize("text", ["id,code\n1,a+AGEAYg-\n", "x ~{abcd~} y\n"])
+def test_plain_ascii_is_not_taken_for_an_escaped_encoding(acme, plain, text):
+    give(acme, plain.issue, "codes.csv", text.encode())
+    assert text in plain.read_attachment() and plain.run_command("cat ../attachments/*").startswith(text)
+
+
+def test_a_sub_issues_briefing_names_the_attachments_above_it(acme, model):
+    parent = acme.issue()
+    give(acme, parent, "spec.txt", b"Make it green.")
+    acme.issue(parent=parent, assignee=acme.engineer)
+    work_until_quiet()
+    assert "../attachments/: spec.txt" in model.prompts[0].text
 
 
 def test_the_newest_attachment_of_a_name_is_the_one_that_commands_see(acme, plain):
