@@ -10,7 +10,7 @@ from django.shortcuts import render
 
 from agents.guardrails.display import displayed, displayed_steps
 from agents.loop.transcript import prompt_of
-from agents.models import Run, Step
+from agents.models import Agent, Run, Step
 from company.actor import Actor
 from company.errors import NotFound
 from company.pages.frame import route
@@ -36,7 +36,19 @@ class Line:
     is_cut: bool = False
 
     @property
+    def is_output(self) -> bool:
+        """Whether an outside agent wrote it."""
+        step = self.step
+        return (
+            step.kind == Step.Kind.NOTE
+            and step.name != "parked"
+            and step.run.agent.adapter != Agent.Adapter.LLM
+        )
+
+    @property
     def action(self) -> str:
+        if self.is_output:
+            return f"Output of {self.step.run.agent}"
         if self.step.kind == Step.Kind.NOTE:
             return "A call failed" if self.step.state == Step.State.ERROR else "Note"
         return _ACTIONS.get(self.step.kind) or self.step.name.replace("_", " ").capitalize()

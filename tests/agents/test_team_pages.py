@@ -138,6 +138,15 @@ def test_the_run_page_shows_each_step_and_the_prompt_that_was_sent(acme, model, 
         assert "Contents are deleted after 90 days" in words(maria.get(each))
 
 
+def test_an_outside_agents_output_is_not_put_down_to_the_code(acme, model, maria):
+    service = acme.hire("Service", adapter="http", adapter_config={"url": model.url}, model=None)
+    model.script = lambda prompt: Raw(200, {"said": "hello"})
+    acme.issue(assignee=service)
+    work_until_quiet()
+    page = words(maria.get(f"/ACM/runs/{Run.objects.earliest('created_at').id}"))
+    assert "Output of Service" in page and "decided" not in page
+
+
 def test_a_long_argument_is_cut_without_showing_half_an_address(acme, model, maria):
     body = "word " * 238 + "someone@example.com" + " more" * 1000 + " the end"
     model.script = in_turn(call("comment", body=body), call("finish", summary="Done."))
