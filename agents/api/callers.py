@@ -42,7 +42,7 @@ def _keys_with(digest: str) -> QuerySet[ApiKey]:
 
 
 @prepared
-def _runs_with(run_id: UUID | None, agent_id: UUID) -> QuerySet[Run]:
+def _runs_with(run_id: UUID, agent_id: UUID) -> QuerySet[Run]:
     return Run.objects.select_related("agent").filter(pk=run_id, agent=agent_id)
 
 
@@ -55,7 +55,8 @@ def _note_use(key: ApiKey) -> None:
 
 
 def _as_run(agent: Member, run_id: UUID | str) -> Actor:
-    run = next(iter(_runs_with(as_uuid(run_id), agent.id)), None)
+    id = as_uuid(run_id)
+    run = next(iter(_runs_with(id, agent.id)), None) if id else None
     if run is None:
         raise NotFound(f"{RUN_HEADER} names no run of {agent}.", field=RUN_HEADER)
     run.agent.member = agent

@@ -52,7 +52,7 @@ def create_agent_key(actor: Actor, agent: Agent, body: NewKey) -> dict[str, Any]
 @delete("agents/{agent}/keys/{key}")
 def revoke_agent_key(actor: Actor, agent: Agent, key: str) -> None:
     """Revoke a key. Its checkouts end when their leases do."""
-    row = _keys_of(agent).filter(pk=as_uuid(key)).first()
-    if row is None:
+    id = as_uuid(key)
+    if not (id and (row := _keys_of(agent).filter(pk=id).first())):
         raise NotFound("There is no such key.", field="key")
     keys.revoke_agent_key(actor, key=row)

@@ -45,7 +45,7 @@ class Caller:
             raise NotFound("There is no such company.")
         if company_id is None and len(self.company_ids()) > 1:
             raise Malformed("You belong to several companies, so name one.", field="company")
-        return actor_in(self.user, holder=self.key.id, **({"company": company_id} if company_id else {}))
+        return actor_in(self.user, holder=self.key.id, company=company_id)
 
 
 class BearerToken(BaseAuthentication):

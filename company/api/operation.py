@@ -70,7 +70,7 @@ class Operation:
                 token=caller.token,
                 key=key,
                 request=_contents(request, raw, arguments.get("file")),
-                company_id=actor and actor.company_id,
+                company_id=actor.company_id if actor else None,
             )
             return self._response(body, {"Idempotent-Replayed": "true"} if replayed else None)
         return self._response(self._encode(self.function(**arguments)))

@@ -3,6 +3,7 @@
 import json
 import queue
 import statistics
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -94,8 +95,9 @@ def issues_per_second(server, port, count, agents=20):
         try:
             server.api.call("PATCH", f"issues/{issue_id}", {"status": "done", "comment": "Done."}, headers)
             closed.put(issue_id)
-        except Exception as error:
-            closed.put(error)
+        except RuntimeError as refusal:
+            # The server may call again, and that time counts against it.
+            print(f"{server.name}: {refusal}", file=sys.stderr)
 
     def create(number):
         issue = {"title": "A job", "status": "todo", "assigneeAgentId": team.agents[number % agents]["id"]}
@@ -105,9 +107,7 @@ def issues_per_second(server, port, count, agents=20):
         start = time.perf_counter()
         waiting = set(in_parallel(create, range(count)))
         while waiting:
-            if isinstance(outcome := closed.get(timeout=PATIENCE), Exception):
-                raise outcome
-            waiting.discard(outcome)
+            waiting.discard(closed.get(timeout=PATIENCE))
         seconds = time.perf_counter() - start
         team.wait_until_quiet()
         return count / seconds
