@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.benchmarks.issues import in_parallel
+from tests.benchmarks.issues import in_parallel, new_issue
 from tests.support.waiting import wait_until
 
 PATIENCE = 300
@@ -68,13 +68,13 @@ def wake_ms(server, port, count):
     team, calls = Team(server, port, 1), queue.Queue()
 
     def mention():
-        issue = server.api.post(f"{team.path}/issues", {"title": "A question", "status": "todo"})
+        issue_id = new_issue(server.api, team.path)
         team.wait_until_quiet()
         start = time.perf_counter()
-        server.api.post(f"issues/{issue['id']}/comments", {"body": f"{server.mention(team.agents[0])} why?"})
+        server.api.post(f"issues/{issue_id}/comments", {"body": f"{server.mention(team.agents[0])} why?"})
         while True:
-            called_at, issue_id = calls.get(timeout=PATIENCE)
-            if issue_id == issue["id"]:
+            called_at, about = calls.get(timeout=PATIENCE)
+            if about == issue_id:
                 return (called_at - start) * 1000
 
     with _serving(port, lambda call: calls.put((time.perf_counter(), call["context"].get("issueId")))):
@@ -100,12 +100,12 @@ def issues_per_second(server, port, count, agents=20):
             print(f"{server.name}: {refusal}", file=sys.stderr)
 
     def create(number):
-        issue = {"title": "A job", "status": "todo", "assigneeAgentId": team.agents[number % agents]["id"]}
-        return server.api.post(f"{team.path}/issues", issue)["id"]
+        return new_issue(server.api, team.path, assigneeAgentId=team.agents[number % agents]["id"])
 
     def work_through(count):
         start = time.perf_counter()
         waiting = set(in_parallel(create, range(count)))
+        assert len(waiting) == count, "The server did not make an issue for each request."
         while waiting:
             waiting.discard(closed.get(timeout=PATIENCE))
         seconds = time.perf_counter() - start

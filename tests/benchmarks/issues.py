@@ -4,12 +4,20 @@ import shutil
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
 
 from playwright.sync_api import sync_playwright
 
 TITLE = "Measured issue"
 DESCRIPTION = "Say what is wanted, why it matters, and how to tell that it is done. " * 3
 CLIENTS = 8
+
+
+def new_issue(api, company_path, **fields):
+    """Gives its id. Paperclip answers a repeated title with the issue that it has, so each is different."""
+    title = f"{TITLE} {uuid4().hex[:8]}"
+    issue = {"title": title, "description": DESCRIPTION, "status": "todo", **fields}
+    return api.post(f"{company_path}/issues", issue)["id"]
 
 
 def median_ms(action, subjects):
@@ -46,6 +54,7 @@ class Board:
 
     def grow_to(self, size):
         self.free += in_parallel(self.create, range(size - self.size))
+        assert len(set(self.free)) == len(self.free), "The server did not make an issue for each request."
 
     def take(self, count):
         self.grow_to(self.size + count - len(self.free))
@@ -53,8 +62,7 @@ class Board:
 
     def create(self, _):
         self.size += 1
-        issue = {"title": TITLE, "description": DESCRIPTION, "status": "todo"}
-        return self.api.post(f"{self.path}/issues", issue)["id"]
+        return new_issue(self.api, self.path)
 
     def list(self, _):
         self.api.call("GET", f"{self.path}/issues?limit=50")
