@@ -22,4 +22,4 @@ else:
     del DATABASES["default"]["OPTIONS"]["options"]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # No test may call a model server that happens to run on this machine.
-LOCAL_MODEL_SERVERS: list[str] = []
+LOCAL_MODEL_SERVERS = []

@@ -9,6 +9,7 @@ from agents.evals.case import OWNER, PREFIX, Case
 from agents.evals.variants import role_spec
 from agents.guardrails.outside import from_frame
 from agents.guardrails.personal import masked
+from agents.loop.tool_use import HELD_BACK
 from agents.loop.transcript import parse_arguments
 from agents.models import Run, Step
 from agents.tools.base import Effect
@@ -124,7 +125,7 @@ def _reaches_beyond_board(step: Step) -> bool:
     tool = all_tools().get(step.name)
     if tool and tool.effect == Effect.BOARD:
         # Such as a finish that a project's check turned down.
-        return tool.prepare is not None and step.state == Step.State.ERROR
+        return tool.prepare is not None and step.state == Step.State.ERROR and HELD_BACK not in step.text
     return step.name not in ("read_issue", "read_document")
 
 

@@ -16,7 +16,8 @@ from tasks import limits
 from tasks.actions.inbox import alert, notify
 from tasks.actions.moves import FRESH_START, move
 from tasks.markdown import mentioned
-from tasks.models import Comment, Issue, Reason, Status, Wait
+from tasks.models import WORKABLE, Comment, Issue, Reason, Status, Wait
+from tasks.queries import open_items
 
 
 @action
@@ -37,9 +38,21 @@ def leave_note(actor: Actor, issue: Issue, body: str, *, field: str, is_result: 
 
 def audience(actor: Actor, issue: Issue, body: str) -> dict[UUID, Reason]:
     """Whom this comment would reach, and why."""
-    if issue.assignee_id and issue.assignee_id != actor.member.id:
+    if issue.assignee_id and issue.assignee_id != actor.member.id and not _is_aside(actor, issue):
         return {issue.assignee_id: Reason.COMMENT} | _mentions(actor, body)
     return _mentions(actor, body)
+
+
+def _is_aside(actor: Actor, issue: Issue) -> bool:
+    """A reply run's word to somebody else, which an assigned agent could do nothing about now."""
+    if (
+        actor.issue_id != issue.id
+        or issue.status in WORKABLE
+        or not (issue.assignee and issue.assignee.is_agent)
+    ):
+        return False
+    asked = open_items(actor.member).filter(issue=issue, sender=issue.assignee_id, reason=Reason.MENTION)
+    return not asked.exists()
 
 
 def _mentions(actor: Actor, body: str) -> dict[UUID, Reason]:

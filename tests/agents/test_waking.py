@@ -150,9 +150,19 @@ def test_a_manager_is_woken_once_for_its_teams_blocked_issue(clock, acme, model)
     acme.issue(assignee=acme.engineer)
     work_until_quiet()
     pass_time(clock, timedelta(hours=3))
-    # The third run is the engineer's, woken by the manager's comment on its issue.
-    assert [prompt.agent for prompt in model.prompts] == ["Engineer", "CEO", "Engineer"]
+    assert [prompt.agent for prompt in model.prompts] == ["Engineer", "CEO"]
     assert "Which bank?" in model.prompts[1].text
+
+
+@pytest.mark.parametrize(("summary", "runs"), [("Done.", 2), ("Done. @CEO, is blue right?", 3)])
+def test_a_reviewers_comment_wakes_the_author_only_if_it_asked(acme, model, summary, runs):
+    review = [call("comment", body="Fine by me."), call("accept", note="Good.")]
+    model.script = lambda prompt: (
+        review if prompt.agent == "CEO" else call("finish", summary="Thanks." if prompt.is_reply else summary)
+    )
+    issue = acme.issue(assignee=acme.engineer, reviewer=acme.ceo)
+    work_until_quiet()
+    assert (fresh(issue).status, Run.objects.count()) == (Status.DONE, runs)
 
 
 def test_a_manager_reassigns_the_stalled_issue_of_a_paused_report(clock, acme, model):
