@@ -141,6 +141,9 @@ def _set_assignee(actor: Actor, issue: Issue, assignee: Member | Role | None) ->
 def _move_as_person(actor: Actor, issue: Issue, to: Status, comment: str) -> None:
     if to == Status.CANCELLED:
         endings.cancel(actor, issue=issue, note=comment)
+    elif to == Status.DONE and issue.waits_for == Wait.MERGE:
+        # It is on its way there, and done now would leave the accepted work unmerged.
+        _note(actor, issue, comment)
     elif to == Status.DONE and issue.status == Status.IN_REVIEW:
         endings.accept(actor, issue=issue, note=comment)
     else:

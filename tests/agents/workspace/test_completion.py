@@ -7,6 +7,7 @@ from agents.workspace.merging import merge_accepted
 from agents.workspace.repository import INTEGRATION, Repository
 from company.errors import Refusal
 from company.models import Company
+from tasks.actions.editing import update_issue
 from tasks.actions.projects import create_project, update_project
 from tasks.models import Status, Wait
 from tasks.next_move import next_move
@@ -58,6 +59,16 @@ def test_an_agent_that_claims_done_while_the_check_fails_does_not_get_done(acme,
     assert "3 tests failed" in model.prompts[1].results[0]
     assert (fresh(issue).status, fresh(issue).assignee) == (Status.TODO, acme.owner.member)
     assert not issue.comments.filter(is_result=True).exists()
+
+
+def test_a_person_who_says_done_twice_still_gets_the_merge(acme, project, take):
+    hands = take()
+    hands.write_file("extra.txt", "x")
+    hands.finish("Done.")
+    for _ in range(2):
+        update_issue(acme.owner, issue=hands.issue, status=Status.DONE)
+    merge_accepted(hands.issue.id)
+    assert (fresh(hands.issue).status, accepted_file(project, "extra.txt")) == (Status.DONE, "x")
 
 
 def test_a_file_that_is_not_committed_cannot_make_the_check_pass(acme, project, take):
