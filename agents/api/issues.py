@@ -17,7 +17,15 @@ from company.api.routing import get, patch, post
 from company.api.shapes import OMITTED, Mapped, Query, omitted
 from company.text import clean_text, fold
 from tasks.actions import editing
-from tasks.api.issue_shapes import IssueFields, IssueReply, IssueSummary, describe, summaries
+from tasks.api.issue_shapes import (
+    IssueFields,
+    IssueReply,
+    IssueSummary,
+    describe,
+    newest_between,
+    summaries,
+    summarise,
+)
 from tasks.models import WORKABLE, Issue, Status
 from tasks.queries import PICKING_ORDER, claimable_by, get_issue, issues_of
 from tasks.search.queries import matching
@@ -39,6 +47,16 @@ class IssueChanges(IssueFields):
 
 
 @dataclass
+class _Newest:
+    """With no filter, the query is always the same, and is built once."""
+
+    actor: Actor
+
+    def __getitem__(self, page: slice) -> list[Any]:
+        return summarise(newest_between(page.start, page.stop)(self.actor.company_id))
+
+
+@dataclass
 class _Merged:
     """Several statuses, newest first. Each is a range of an index, so a page is quick however rare one is."""
 
@@ -54,8 +72,10 @@ class _Merged:
 
 
 @get("companies/{company}/issues", list[IssueSummary])
-def list_issues(actor: Actor, query: IssueFilter) -> Mapped | _Merged:
+def list_issues(actor: Actor, query: IssueFilter) -> Mapped | _Newest | _Merged:
     """A company's issues, newest first."""
+    if not query.model_fields_set:
+        return _Newest(actor)
     filters = {
         "assignee": query.assignee_agent_id or query.assignee_user_id,
         "parent": query.parent_id and get_issue(actor, query.parent_id, "parentId"),

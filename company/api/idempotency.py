@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from company.db import atomically, store, writing
 from company.errors import AgainstRule
-from company.models.replay import Replay
+from company.models import Replay
 from company.text import clean_text
 
 HEADER = "Idempotency-Key"

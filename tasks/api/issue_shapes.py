@@ -1,7 +1,9 @@
 """An issue as requests and replies spell it."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal
 from uuid import UUID
 
@@ -74,11 +76,21 @@ _COLUMNS = (
 
 
 def summaries(issues: QuerySet[Issue]) -> Mapped:
-    rows = issues.values(*_COLUMNS, kind=F("assignee__kind"), role=F("assignee_role__slug"))
-    return Mapped(rows, _summarise)
+    return Mapped(_columns_of(issues), summarise)
 
 
-def _summarise(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _columns_of(issues: QuerySet[Issue]) -> QuerySet[Issue, Any]:
+    return issues.values(*_COLUMNS, kind=F("assignee__kind"), role=F("assignee_role__slug"))
+
+
+@lru_cache(16)
+def newest_between(start: int, stop: int) -> Callable[[UUID], list[Any]]:
+    """A page of a company's issues, for `summarise`. Its bounds are part of the SQL."""
+    issues = Issue.objects.order_by("-number")
+    return prepared(lambda company_id: _columns_of(issues.filter(company=company_id))[start:stop])
+
+
+def summarise(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     labels = defaultdict(list)
     for issue_id, name in _labels_of([row["id"] for row in rows]):
         labels[issue_id].append(name)
@@ -116,7 +128,7 @@ def describe(actor: Actor, issue: Issue) -> dict[str, Any]:
     linked = list(Issue.objects.filter(pk__in=others).order_by("number")) if others else []
     blockers = {blocker for _, blocker in links}
     blocked_by = [other for other in linked if other.id in blockers]
-    return _summarise([row])[0] | {
+    return summarise([row])[0] | {
         "ancestors": issue.ancestors()[::-1] if issue.path else [],
         "blocked_by": blocked_by,
         "blocked_by_issue_ids": [other.id for other in blocked_by],

@@ -9,8 +9,7 @@ from django.db import connections
 from django.utils import timezone
 
 from company.api import idempotency
-from company.models import ApiKey, Company
-from company.models.replay import Replay
+from company.models import ApiKey, Company, Replay
 from tests.support.api import Api
 
 KEY = {"Idempotency-Key": "attempt 1"}

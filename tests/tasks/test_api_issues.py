@@ -91,10 +91,15 @@ def test_lists_filter_and_search(acme, api, issues):
         assert identifiers(api.get(f"{issues}?{query}")) == expected, query
 
 
-def test_links_lead_through_every_page_in_a_fixed_number_of_queries(acme, api, issues):
+@pytest.mark.parametrize("filters", ["", "&status=todo", "&status=todo,backlog"])
+def test_links_lead_through_every_page_in_a_fixed_number_of_queries(acme, api, issues, filters):
     for number in range(7):
-        acme.issue(assignee=acme.engineer, labels=[f"label {number}"])
-    seen, path = [], f"{issues}?limit=3&status=todo"
+        acme.issue(
+            assignee=acme.engineer,
+            labels=[f"label {number}"],
+            status="backlog" if number % 3 and "," in filters else "todo",
+        )
+    seen, path = [], f"{issues}?limit=3{filters}"
     while path:
         response = api.send("GET", path)
         seen += identifiers(response.json())
