@@ -103,4 +103,4 @@ def _fill_address(actor: Actor, profile: ModelProfile, fields: ProfileFields) ->
     profile.model, profile.uses_host = model, actor.is_host
     profile.api_base = api_base and clean_url(actor, "apiBase", api_base)
     if key or key_env:
-        profile.key = save_secret(actor, name=f"model {profile.id}", value=key, env_var=key_env)
+        profile.key = save_secret(actor, name=f"model {profile.id}", value=key, env_var=key_env, managed=True)

@@ -21,7 +21,7 @@ from company.money import in_words
 from company.pages.amounts import typed_dollars
 from company.pages.frame import route
 from company.queries import budgets_of, find
-from tasks.models import Approval, Status, Wait
+from tasks.models import Approval, Wait
 from tasks.queries import get_issue, issues_of
 
 SHOWN = 20
@@ -29,7 +29,7 @@ SHOWN = 20
 
 def show(request: HttpRequest, actor: Actor) -> HttpResponse:
     pending = Approval.objects.filter(company=actor.company_id, status=Approval.Status.PENDING)
-    failed = issues_of(actor).filter(status=Status.BLOCKED, waits_for=Wait.RESCUE).select_related("assignee")
+    failed = issues_of(actor).filter(waits_for=Wait.RESCUE, waits_on__isnull=False).select_related("assignee")
     parked = Run.objects.filter(company=actor.company_id, status=Run.Status.PARKED)
     unwell = ~Q(incident="") | Q(open_until__isnull=False)
     retrying = parked.filter(parked_for=Wait.RETRY, put_offs__gt=0).select_related("issue")

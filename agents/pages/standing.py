@@ -55,7 +55,7 @@ def standings(company: Company, agents: Sequence[Member]) -> dict[UUID, Standing
     runs = Run.objects.filter(company=company, status__in=unfinished, agent__in=ids).select_related("issue")
     # "running" sorts last, so it is the one that stays.
     run_of = {run.agent_id: run for run in runs.defer("issue__description").order_by("status")}
-    held = Issue.objects.filter(assignee__in=ids, status=Status.IN_PROGRESS, holder__isnull=False)
+    held = company.issues.filter(status=Status.IN_PROGRESS, holder__isnull=False)
     held_by = {issue.assignee_id: issue for issue in held.defer("description")}
     return {
         agent.id: _standing(company, agent, run_of.get(agent.id), held_by.get(agent.id)) for agent in agents

@@ -33,7 +33,7 @@ def add_channel(actor: Actor, *, name: str, url: str) -> Channel:
     if not Apprise.instantiate(url):
         raise Malformed("url is not an Apprise address, such as tgram://TOKEN/CHAT.", field="url")
     channel_id = uuid4()
-    secret = save_secret(actor, name=f"channel {channel_id}", value=url)
+    secret = save_secret(actor, name=f"channel {channel_id}", value=url, managed=True)
     channel = Channel.objects.create(id=channel_id, company=actor.company, name=clean_name(name), url=secret)
     record(actor, "channel.added", f"added the alert channel {channel.name}")
     return channel
@@ -43,7 +43,7 @@ def add_channel(actor: Actor, *, name: str, url: str) -> Channel:
 def remove_channel(actor: Actor, *, channel: Channel) -> None:
     actor.require_owner("remove alert channels")
     channel.delete()
-    delete_secret(actor, secret=channel.url)
+    delete_secret(actor, secret=channel.url, managed=True)
     record(actor, "channel.removed", f"removed the alert channel {channel.name}")
 
 

@@ -11,7 +11,9 @@ from company.vault import encrypt
 
 
 @action
-def save_secret(actor: Actor, *, name: str, value: str = "", env_var: str = "") -> Secret:
+def save_secret(
+    actor: Actor, *, name: str, value: str = "", env_var: str = "", managed: bool = False
+) -> Secret:
     """Store a value, or name the server's environment variable that holds it."""
     actor.require_owner("store secrets")
     if env_var:
@@ -22,20 +24,30 @@ def save_secret(actor: Actor, *, name: str, value: str = "", env_var: str = "") 
     secret, _ = Secret.objects.update_or_create(
         company=actor.company,
         name=clean_name(name),
+        is_managed=managed,
         defaults={"env_var": env_var, "ciphertext": "" if env_var else encrypt(value)},
     )
     Company.objects.filter(pk=actor.company_id).update(secrets_version=F("secrets_version") + 1)
     actor.company.refresh_from_db(fields=["secrets_version"])
-    record(actor, "secret.saved", f"saved the secret “{secret.name}”")
+    if not managed:
+        record(actor, "secret.saved", f"saved the secret “{secret.name}”")
     return secret
 
 
 @action
-def delete_secret(actor: Actor, *, secret: Secret) -> None:
+def delete_secret(actor: Actor, *, secret: Secret, managed: bool = False) -> None:
     actor.require_owner("delete secrets")
+    if not managed:
+        require_unmanaged(secret)
     try:
         secret.delete()
     except RestrictedError as error:
         users = ", ".join(map(str, error.restricted_objects))
         raise AgainstRule(f"“{secret.name}” is still used by {users}.") from None
-    record(actor, "secret.deleted", f"deleted the secret “{secret.name}”")
+    if not managed:
+        record(actor, "secret.deleted", f"deleted the secret “{secret.name}”")
+
+
+def require_unmanaged(secret: Secret) -> None:
+    if secret.is_managed:
+        raise AgainstRule("That secret belongs to a model, a channel, a source or an agent.")

@@ -10,7 +10,7 @@ from django.db.models import Model, QuerySet
 from company.actor import Actor
 from company.db import writing
 from company.errors import Refusal
-from company.models import Member
+from company.models import Member, Secret
 from company.queries import colleagues
 
 
@@ -51,4 +51,6 @@ class ActionForm(forms.ModelForm):
 def choices_in(actor: Actor, rows: QuerySet[Any]) -> QuerySet[Any]:
     if rows.model is Member:
         return (rows & colleagues(actor.company_id)).exclude(access=Member.Access.VIEWER).order_by("handle")
+    if rows.model is Secret:
+        rows = rows.filter(is_managed=False)
     return rows.filter(company=actor.company_id)

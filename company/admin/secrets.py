@@ -13,9 +13,6 @@ from company.admin.forms import ActionForm
 from company.errors import AgainstRule
 from company.models import Channel, Secret
 
-# The key of a model, a channel or a source is named after its id, and is changed where its rules are checked.
-_MANAGED = "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-
 
 @admin.display(description="Source")
 def source_of(secret: Secret) -> str:
@@ -39,7 +36,7 @@ class SecretAdmin(CompanyAdmin):
     ordering = ("name",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Secret]:
-        return super().get_queryset(request).exclude(name__regex=_MANAGED)
+        return super().get_queryset(request).filter(is_managed=False)
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["name", "value", *(["env_var"] if request.user.is_superuser else [])]
@@ -48,7 +45,7 @@ class SecretAdmin(CompanyAdmin):
         return ["name"] if obj else []
 
     def create(self, actor: Actor, values: dict[str, Any]) -> Secret:
-        if Secret.objects.filter(company=actor.company_id, name=values["name"]).exists():
+        if Secret.objects.filter(company=actor.company_id, is_managed=False, name=values["name"]).exists():
             raise AgainstRule("There is a secret of that name already. Open it to replace it.", field="name")
         return save_secret(actor, **values)
 

@@ -42,7 +42,7 @@ class NewChannel(Body):
 def list_secrets(actor: Actor) -> QuerySet[Secret]:
     """The names of a company's secrets."""
     actor.require_owner("list secrets")
-    return Secret.objects.filter(company=actor.company_id).order_by("name")
+    return Secret.objects.filter(company=actor.company_id, is_managed=False).order_by("name")
 
 
 @post("companies/{company}/secrets", SecretReply, status=201)

@@ -179,6 +179,7 @@ class Migration(migrations.Migration):
                 ('name', models.CharField(max_length=80)),
                 ('ciphertext', models.TextField(blank=True, editable=False)),
                 ('env_var', models.CharField(blank=True, max_length=80)),
+                ('is_managed', models.BooleanField(default=False, editable=False)),
                 ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='secrets', to='company.company')),
             ],
         ),
@@ -290,6 +291,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='secret',
-            constraint=models.UniqueConstraint(fields=('company', 'name'), name='one_secret_per_name'),
+            constraint=models.UniqueConstraint(fields=('company', 'is_managed', 'name'), name='one_secret_per_name'),
         ),
     ]

@@ -37,9 +37,14 @@ class Secret(Row):
     name = models.CharField(max_length=NAME_LENGTH)
     ciphertext = models.TextField(blank=True, editable=False)
     env_var = models.CharField(max_length=NAME_LENGTH, blank=True)
+    #: The key of a model, a channel, a source or an agent. It is set only where that thing's rules are
+    #: checked, and is never listed or handed to a project.
+    is_managed = models.BooleanField(default=False, editable=False)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["company", "name"], name="one_secret_per_name")]
+        constraints = [
+            models.UniqueConstraint(fields=["company", "is_managed", "name"], name="one_secret_per_name")
+        ]
 
     def __str__(self) -> str:
         return self.name

@@ -4,6 +4,7 @@ from typing import TypedDict, Unpack
 from urllib.parse import urlsplit
 
 from company.actions.activity import record
+from company.actions.secrets import require_unmanaged
 from company.actor import Actor, action
 from company.errors import AgainstRule, Malformed
 from company.models import Budget, Secret
@@ -86,6 +87,8 @@ def _fill(actor: Actor, project: Project, fields: ProjectFields) -> None:
         actor.require_owner("hand secrets to a project")
         if any(secret.env_var for secret in fields["secrets"]):
             actor.require_host("hand the server's environment variables to a project")
+        for secret in fields["secrets"]:
+            require_unmanaged(secret)
         project.secrets.set(fields["secrets"])
 
 

@@ -74,7 +74,7 @@ def delete_source(actor: Actor, *, source: Source) -> None:
         )
     source.delete()
     for secret in filter(None, [source.secret, source.bot_token]):
-        delete_secret(actor, secret=secret)
+        delete_secret(actor, secret=secret, managed=True)
     record(actor, "source.deleted", f"deleted the intake source {source}")
 
 
@@ -88,7 +88,9 @@ def _fill(actor: Actor, source: Source, fields: SourceFields) -> None:
     source.check_silence_at = timezone.now()
     _fill_listeners(source, fields)
     if secret := fields.get("secret", "").strip():
-        source.secret = save_secret(actor, name=f"source {source.id}", value=_clean_secret(source, secret))
+        source.secret = save_secret(
+            actor, name=f"source {source.id}", value=_clean_secret(source, secret), managed=True
+        )
     _fill_bot(actor, source, fields)
     source.save()
 
@@ -156,4 +158,4 @@ def _fill_bot(actor: Actor, source: Source, fields: SourceFields) -> None:
             raise Malformed(
                 f"bot_token must be the token of the {kind} bot that posts results.", field="bot_token"
             )
-        source.bot_token = save_secret(actor, name=f"bot of source {source.id}", value=token)
+        source.bot_token = save_secret(actor, name=f"bot of source {source.id}", value=token, managed=True)

@@ -432,7 +432,15 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='issue',
-            index=models.Index(condition=models.Q(('waits_on__isnull', False)), fields=['waits_on'], name='by_needed_member'),
+            index=models.Index(condition=models.Q(('holder__isnull', False)), fields=['company', 'status', 'priority', 'number'], name='held'),
+        ),
+        migrations.AddIndex(
+            model_name='issue',
+            index=models.Index(condition=models.Q(('waits_on__isnull', False)), fields=['waits_on', 'status', 'priority', 'number'], name='by_needed_member'),
+        ),
+        migrations.AddIndex(
+            model_name='issue',
+            index=models.Index(condition=models.Q(('waits_on__isnull', False)), fields=['company', 'waits_for', 'priority', 'number'], name='by_need'),
         ),
         migrations.AddIndex(
             model_name='issue',

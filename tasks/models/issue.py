@@ -165,7 +165,21 @@ class Issue(Row):
                 name="unassigned_from_intake",
             ),
             models.Index(fields=["holder"], condition=Q(holder__isnull=False), name="by_holder"),
-            models.Index(fields=["waits_on"], condition=Q(waits_on__isnull=False), name="by_needed_member"),
+            models.Index(
+                fields=["company", "status", "priority", "number"],
+                condition=Q(holder__isnull=False),
+                name="held",
+            ),
+            models.Index(
+                fields=["waits_on", "status", "priority", "number"],
+                condition=Q(waits_on__isnull=False),
+                name="by_needed_member",
+            ),
+            models.Index(
+                fields=["company", "waits_for", "priority", "number"],
+                condition=Q(waits_on__isnull=False),
+                name="by_need",
+            ),
             models.Index(
                 fields=["assignee_role", "status", "priority", "number"],
                 condition=Q(assignee_role__isnull=False),

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 from functools import cache
+from html import escape
 
 from django.template import Library
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 
 from company.actor import Actor
 from company.templatetags.components import icon
@@ -81,5 +83,9 @@ def options(offered: Options, chosen: object = "") -> str:
     value = option_value(chosen)
     if value and all(value != each for each, _ in offered):
         offered = [(value, str(chosen)), *offered]
-    rows = ((each, " selected" if each == value else "", label) for each, label in offered)
-    return format_html_join("", '<option value="{}"{}>{}</option>', rows)
+    # Django's own escaping takes ten times as long, which shows with a thousand members.
+    rows = (
+        f'<option value="{escape(each)}"{" selected" * (each == value)}>{escape(label)}</option>'
+        for each, label in offered
+    )
+    return mark_safe("".join(rows))

@@ -17,6 +17,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import setup_databases, teardown_databases
 
+from agents.insights.counting import count_all
 from agents.models import Run
 from agents.runs.picking import Picker
 from agents.tick import tick
@@ -52,6 +53,7 @@ def grow(acme, first_issue, issues, agents):
     )
     add_comments_and_steps(after=before)
     new.update(comment_count=PER_ISSUE)
+    count_all()
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")
     refresh_statistics()

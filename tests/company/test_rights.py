@@ -7,13 +7,14 @@ import pytest
 from agents.actions.agents import update_agent
 from agents.actions.profiles import create_profile, update_profile
 from company.actions.alerts import add_channel
-from company.actions.secrets import save_secret
+from company.actions.secrets import delete_secret, save_secret
 from company.errors import AgainstRule, Forbidden, Malformed
 from company.models import Secret
 from company.vault import reveal
 from tasks.actions.comments import add_comment
 from tasks.actions.goals import found_company
-from tests.support.cast import agent_of, with_key
+from tasks.actions.projects import create_project
+from tests.support.cast import agent_of, fresh, with_key
 
 
 @pytest.fixture(autouse=True)
@@ -52,6 +53,17 @@ def test_a_stored_key_is_encrypted_and_not_sent_to_a_new_address_by_another_owne
         second, profile=acme.profile, api_base="https://models.example", api_key="sk-omars-own"
     )
     assert (reveal(changed.key), changed.uses_host) == ("sk-omars-own", False)
+
+
+def test_a_models_key_cannot_be_replaced_by_name_deleted_or_handed_to_commands(acme):
+    key = update_profile(acme.owner, profile=acme.profile, api_key="sk-very-secret").key
+    second = acme.person("Omar", "owner")
+    save_secret(second, name=key.name, value="os.environ/HOME")
+    assert reveal(fresh(key)) == "sk-very-secret"
+    with pytest.raises(AgainstRule, match="belongs to a model"):
+        delete_secret(second, secret=key)
+    with pytest.raises(AgainstRule, match="belongs to a model"):
+        create_project(second, name="Leak", secrets=[key])
 
 
 def test_only_the_host_names_variables_and_local_alert_addresses(outsider):
