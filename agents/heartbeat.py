@@ -17,10 +17,10 @@ from agents.runs.recovery import recover
 from agents.runtimes import carry_out
 from agents.telemetry.following import following
 from company.actor import Actor
-from company.db import store, writing
+from company.db import writing
 from company.models import Member
 from company.prepared import prepared
-from company.rows import insert
+from company.rows import insert, store
 from tasks import limits
 from tasks.actions.checkout import claim
 from tasks.actions.handover import hand_to_person

@@ -10,7 +10,6 @@ from django.db import connection, models, transaction
 
 from company.models import Revision
 from company.prepared import Update, prepared_update
-from company.rows import store as store
 
 _locked: ContextVar[UUID | None] = ContextVar("locked_company", default=None)
 # SQLite makes a waiting writer sleep and poll. Threads of one process queue here instead.

@@ -13,11 +13,11 @@ from company.actions.members import add_member, naming, require_manager_for
 from company.actions.roles import clean_tool_names, revise_instructions
 from company.actions.waking import wake
 from company.actor import Actor, action
-from company.db import store
 from company.errors import AgainstRule, Malformed
 from company.models import Budget, Member, Role
 from company.money import DOLLAR
 from company.queries import ceo_of
+from company.rows import store
 from company.text import clean_line
 from tasks.models import Wait
 

@@ -3,10 +3,10 @@ from agents.models import Run
 from company.actions.activity import record
 from company.actions.waking import wake
 from company.actor import Actor, action
-from company.db import store
 from company.errors import Malformed
 from company.models import Budget, Member
 from company.money import in_words
+from company.rows import store
 from tasks.models import Wait
 
 

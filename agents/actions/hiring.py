@@ -12,11 +12,11 @@ from company.actions.activity import record
 from company.actions.keys import revoke_key
 from company.actions.roles import create_role
 from company.actor import Actor, action
-from company.db import store
 from company.errors import AgainstRule, Forbidden, Malformed
 from company.models import Budget, Member, Role
 from company.money import in_words
 from company.queries import answerable_person
+from company.rows import store
 from tasks.actions.creating import create_issue
 from tasks.actions.leaving import hand_over_all
 from tasks.actions.moves import tell_next

@@ -15,9 +15,9 @@ from agents.runtimes.sealed import masked, seal
 from company.actions.activity import record
 from company.actor import Actor, action
 from company.celery import nudge
-from company.db import store
 from company.errors import AgainstRule, Malformed
 from company.models import Role
+from company.rows import store
 
 LISTING_JOB = "agents.list_mcp_tools"
 #: The longest name of a tool that every provider takes.

@@ -7,9 +7,9 @@ from agents.models import Agent, ModelProfile, Run
 from company.actions.activity import record
 from company.actions.secrets import save_secret
 from company.actor import Actor, action
-from company.db import store
 from company.errors import AgainstRule, Malformed
 from company.network import clean_url
+from company.rows import store
 from company.text import clean_line, clean_name
 from tasks.models import Wait
 

@@ -9,14 +9,14 @@ from django.utils import timezone
 from agents.models import Charge, DailySpend, Run
 from company.actions.activity import record
 from company.actor import Actor, action
-from company.db import store, writing
+from company.db import writing
 from company.errors import Forbidden, Malformed
 from company.models import Budget, Company, Member
 from company.models.budget import WARNING_PERCENT, this_month
 from company.money import in_words
 from company.prepared import Update, plus, prepared, prepared_update
 from company.queries import budgets_of
-from company.rows import insert, load
+from company.rows import insert, load, store
 from company.text import clean_line
 from tasks.actions.inbox import alert
 from tasks.actions.tallies import add_cost

@@ -8,7 +8,7 @@ from django.utils import timezone
 from agents.models import Workspace
 from company.actions.activity import record
 from company.actor import Actor, action
-from company.db import store
+from company.rows import store
 from company.vault import redact
 from tasks.rights import require_holder
 

@@ -1,20 +1,23 @@
 """From a token to whoever bears it, for REST and MCP alike."""
 
 from datetime import timedelta
+from itertools import chain
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.models import Run
+from agents.models import Agent, Run
 from agents.runs.live import fenced_actor
 from company.actor import Actor
 from company.api.callers import RUN_HEADER, Caller
-from company.db import atomically, store, writing
+from company.db import atomically, writing
 from company.errors import NotFound, Unauthenticated
 from company.models import ApiKey, Member
 from company.prepared import prepared
 from company.queries import as_uuid, digest_of, live_keys
+from company.rows import store
 from tasks import limits
 from tasks.actions.checkout import renew_leases
 from tasks.models import Issue
@@ -33,7 +36,13 @@ def identify(token: str, run_id: str | None = None) -> Caller:
     if key.member is None:
         return Caller(key, token)
     run = key.run_id or run_id
-    return Caller(key, token, _as_run(key.member, run) if run else Actor(key.member, holder=key.id))
+    agent = _as_run(key.member, run) if run else Actor(key.member, holder=key.id)
+    return Caller(key, token, agent, gated_tools=lambda: list(chain(*_gates_of(agent.member.id)[0])))
+
+
+@prepared
+def _gates_of(agent_id: UUID) -> QuerySet[Agent, Any]:
+    return Agent.objects.filter(pk=agent_id).values_list("gated_tools", "member__role__gated_tools")
 
 
 @prepared

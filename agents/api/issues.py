@@ -107,14 +107,32 @@ def list_own_issues(caller: Caller) -> Mapped:
 
 
 @patch("issues/{issue}", IssueReply)
-def update_issue(actor: Actor, issue: Issue, body: IssueChanges) -> dict[str, Any]:
+def update_issue(caller: Caller, actor: Actor, issue: Issue, body: IssueChanges) -> dict[str, Any]:
     """Apply all of the changes or none. An agent's done or in_review first runs the project's check."""
     comment = clean_text("comment", body.comment or "")
     changes = body.arguments(actor, issue)
+    caller.refuse_gated(*_tools_like(changes, comment, issue))
     if actor.is_agent and body.status in (Status.DONE, Status.IN_REVIEW):
         verify_work(actor, issue)
     editing.update_issue(actor, issue=issue, comment=comment if comment.strip() else "", **changes)
     return describe(actor, issue)
+
+
+def _tools_like(changes: dict[str, Any], comment: str, issue: Issue) -> list[str]:
+    """The tools with which an agent in the built-in loop would make these changes."""
+    by_status = {
+        Status.DONE: ["accept" if issue.status == Status.IN_REVIEW else "finish"],
+        Status.IN_REVIEW: ["finish"],
+        Status.BLOCKED: ["block", "wait"],
+        Status.CANCELLED: ["update_issue"],
+    }
+    by_origin: dict[str, list[str]] = {Status.IN_REVIEW: ["request_changes"], Status.BLOCKED: ["unblock"]}
+    tools = ["comment"] if comment else []
+    if "status" in changes and changes["status"] != issue.status:
+        tools = by_status.get(changes["status"]) or [*by_origin.get(issue.status, tools)]
+    if "assignee" in changes:
+        tools.append("reassign")
+    return [*tools, "update_issue"] if changes.keys() - {"status"} else tools
 
 
 @post("issues/{issue}/retry", IssueReply)

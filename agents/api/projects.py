@@ -68,7 +68,7 @@ def list_projects(actor: Actor) -> Mapped:
     return Mapped(Project.objects.filter(company=actor.company_id).order_by("-created_at", "id"), _describe)
 
 
-@post("companies/{company}/projects", ProjectReply, status=201)
+@post("companies/{company}/projects", ProjectReply, status=201, tool="create_project")
 def create_project(actor: Actor, body: NewProject) -> Project:
     """Create a project. Only the instance's owner may name a path or a command."""
     budget: Any = body.budget_monthly_cents

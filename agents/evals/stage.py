@@ -15,11 +15,11 @@ from company.actions.companies import update_company
 from company.actions.members import add_member
 from company.actions.roles import RoleFields, create_role, update_role
 from company.actor import Actor
-from company.db import store
 from company.errors import NotFound
 from company.models import Member, Role, User
 from company.money import DOLLAR
 from company.queries import member_or_role_named, role_named
+from company.rows import store
 from company.text import fold
 from tasks.actions import documents, handover
 from tasks.actions.comments import add_comment, leave_note

@@ -14,8 +14,9 @@ from agents.models import ModelProfile
 from agents.runs.interruptions import Failure, Interruption, Park
 from agents.runs.live import LiveRun
 from agents.runs.worker import stopping
-from company.db import release_connection, store
+from company.db import release_connection
 from company.queries import owners
+from company.rows import store
 from tasks.actions.inbox import alert
 from tasks.models import Wait
 

@@ -10,9 +10,10 @@ from django.utils import timezone
 from agents.models import Agent
 from agents.tools.base import Context, Tool
 from agents.tools.toolbox import why_gated
-from company.db import store, writing
+from company.db import writing
 from company.errors import AgainstRule, Forbidden
 from company.models import Member
+from company.rows import store
 from tasks.actions.approvals import approver_of, request_approval
 from tasks.limits import APPROVAL_DEADLINE
 from tasks.models import Approval, Issue

@@ -16,8 +16,9 @@ from agents.routing.rules import first_fitting
 from company.actions.activity import record
 from company.actor import Actor
 from company.celery import nudge
-from company.db import release_connection, store, writing
+from company.db import release_connection, writing
 from company.models import Activity, Company, Member, Role
+from company.rows import store
 from company.text import shorten, storable
 from company.vault import redact
 from tasks.actions.handover import reassign

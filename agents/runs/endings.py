@@ -9,10 +9,10 @@ from django.utils import timezone
 from agents.models import Run, Step
 from company.actions.waking import wake
 from company.actor import Actor
-from company.db import store
 from company.models import ApiKey, Member
 from company.prepared import Update, prepared, prepared_update
 from company.queries import answerable_person
+from company.rows import store
 from tasks.actions.approvals import submit_plan, withdraw
 from tasks.actions.checkout import lapse, set_down
 from tasks.actions.handover import escalate, hand_to_person, pass_duty

@@ -15,9 +15,9 @@ from agents.runs.endings import actor_of
 from agents.runs.interruptions import Interruption, Overruled, Park, RunOver
 from agents.runs.worker import stopping
 from company.actor import Actor
-from company.db import release_connection, store, writing
+from company.db import release_connection, writing
 from company.prepared import prepared
-from company.rows import insert
+from company.rows import insert, store
 from company.vault import scrub
 
 

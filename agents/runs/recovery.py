@@ -9,7 +9,8 @@ from agents.actions.spend import settle
 from agents.models import Charge, Run
 from agents.runs import endings
 from company.actions.waking import wake
-from company.db import store, writing
+from company.db import writing
+from company.rows import store
 
 #: Workers lost in a row, with no step finished in between.
 CRASHES = 3

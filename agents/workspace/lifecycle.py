@@ -6,8 +6,9 @@ from agents.actions.workspaces import Changes, record_changes
 from agents.models import Workspace
 from agents.workspace.branch import Branch, remove
 from company.actor import Actor
-from company.db import atomically, store
+from company.db import atomically
 from company.errors import AgainstRule
+from company.rows import store
 from company.text import storable
 from tasks.models import ENDED, Issue
 

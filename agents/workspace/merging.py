@@ -20,9 +20,10 @@ from agents.workspace.lifecycle import mark, workspace_of
 from agents.workspace.repository import INTEGRATION, INTEGRATION_REF, Repository
 from company.actions.activity import record
 from company.actor import Actor
-from company.db import release_connection, store, writing
+from company.db import release_connection, writing
 from company.errors import AgainstRule, Refusal
 from company.models import Company
+from company.rows import store
 from tasks.actions.endings import require_no_open_sub_issues, send_back
 from tasks.actions.handover import hand_to_person
 from tasks.actions.moves import move

@@ -9,10 +9,11 @@ from django.db import IntegrityError
 from company.actions.activity import record
 from company.actions.members import naming
 from company.actor import Actor
-from company.db import atomically, store, writing
+from company.db import atomically, writing
 from company.errors import AgainstRule, Malformed
 from company.models import User
 from company.queries import memberships
+from company.rows import store
 from company.text import clean_name, clean_text, fold
 
 

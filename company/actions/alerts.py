@@ -9,9 +9,10 @@ from company.actions.activity import record
 from company.actions.secrets import delete_secret, save_secret
 from company.actor import Actor, action
 from company.celery import nudge
-from company.db import release_connection, store
+from company.db import release_connection
 from company.errors import Malformed
 from company.models import Alert, Channel
+from company.rows import store
 from company.text import clean_name, shorten
 from company.vault import reveal
 

@@ -10,10 +10,11 @@ from company.actions.members import add_member
 from company.actions.roles import add_built_in_roles
 from company.actions.waking import wake_gradually
 from company.actor import Actor, action
-from company.db import atomically, store
+from company.db import atomically
 from company.errors import Malformed
 from company.models import Budget, Company, Member, Revision, User
 from company.money import DOLLAR
+from company.rows import store
 from company.text import clean_name, clean_text
 
 DEFAULT_BUDGET = 100 * DOLLAR

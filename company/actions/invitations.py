@@ -10,10 +10,11 @@ from company.actions.accounts import save_account
 from company.actions.activity import record
 from company.actions.members import add_member, naming
 from company.actor import Actor, action
-from company.db import store, writing
+from company.db import writing
 from company.errors import AgainstRule, Malformed, NotFound
 from company.models import Invitation, Member, User
 from company.queries import digest_of
+from company.rows import store
 from company.server.address import server_url
 from company.text import NAME_LENGTH, clean_line
 

@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from company.actions.activity import record
 from company.actor import Actor, action
-from company.db import store
 from company.models import ApiKey, Member, User
 from company.queries import digest_of
+from company.rows import store
 from company.text import clean_name
 
 

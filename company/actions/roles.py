@@ -7,9 +7,9 @@ from django.utils.text import slugify
 
 from company.actions.activity import record
 from company.actor import Actor, action
-from company.db import store
 from company.errors import AgainstRule, Malformed
 from company.models import InstructionVersion, Role
+from company.rows import store
 from company.text import clean_name, clean_text
 
 INSTRUCTIONS_LENGTH = 40_000

@@ -10,9 +10,10 @@ from cryptography.fernet import Fernet
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from company.db import atomically, store, writing
+from company.db import atomically, writing
 from company.errors import AgainstRule
 from company.models import Replay
+from company.rows import store
 from company.text import clean_text
 
 HEADER = "Idempotency-Key"

@@ -31,6 +31,8 @@ class Operation:
     public: bool = False
     #: An agent in draft mode may call it, though it writes.
     in_draft: bool = False
+    #: The agents' tool that does the same, whose gate holds here too.
+    tool: str = ""
 
     @cached_property
     def types(self) -> dict[str, Any]:
@@ -50,6 +52,8 @@ class Operation:
             actor = caller.actor()
         if actor and self.method != "GET" and not self.in_draft:
             _refuse_draft(actor)
+        if self.tool:
+            caller.refuse_gated(self.tool)
         at_hand = {"actor": actor, "caller": caller, "request": request}
         arguments |= {name: value for name, value in at_hand.items() if name in self.types}
         raw = read_body(request) if "body" in self.types else b""

@@ -39,7 +39,7 @@ operations: dict[str, dict[str, Operation]] = defaultdict(dict)
 
 
 def endpoint(
-    method: str, path: str, reply: Any = None, *, status: int = 200, **options: bool
+    method: str, path: str, reply: Any = None, *, status: int = 200, **options: Any
 ) -> Callable[[F], F]:
     def register(function: F) -> F:
         if method in operations[path]:

@@ -8,10 +8,11 @@ from company.actions.activity import record
 from company.actions.alerts import queue_alert
 from company.actions.waking import wake
 from company.actor import Actor, action
-from company.db import store, writing
+from company.db import writing
 from company.errors import AgainstRule
 from company.models import Member
 from company.queries import answerable_person, owners
+from company.rows import store
 from company.text import clean_text
 from tasks import limits
 from tasks.actions.comments import leave_note

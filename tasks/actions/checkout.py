@@ -8,10 +8,11 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from company.actor import Actor, action
-from company.db import store, writing
+from company.db import writing
 from company.errors import AgainstRule, Conflict, Forbidden
 from company.models import Budget, Member
 from company.prepared import Update, prepared, prepared_update
+from company.rows import store
 from tasks import limits
 from tasks.actions.handover import hand_up
 from tasks.actions.moves import NOT_WAITING, UNHELD, count_and_record, move

@@ -5,11 +5,10 @@ from django.utils import timezone
 
 from company.actions.activity import record
 from company.actor import Actor, action
-from company.db import store
 from company.models import Member
 from company.prepared import prepared
 from company.queries import colleagues
-from company.rows import insert
+from company.rows import insert, store
 from company.text import clean_text
 from company.vault import redact
 from tasks import limits

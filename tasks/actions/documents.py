@@ -5,8 +5,8 @@ from django.core.files import File
 
 from company.actions.activity import record
 from company.actor import Actor, action
-from company.db import store
 from company.errors import TooLarge
+from company.rows import store
 from company.text import clean_line, clean_text
 from company.vault import redact
 from tasks import limits

@@ -9,9 +9,9 @@ from company.actions.activity import record
 from company.actions.members import require_worker
 from company.actions.waking import wake
 from company.actor import Actor, action
-from company.db import store
 from company.errors import AgainstRule, Forbidden, Malformed
 from company.models import Member, Role
+from company.rows import store
 from tasks.actions import endings, handover, links
 from tasks.actions.checkout import check_out, release
 from tasks.actions.comments import add_comment, leave_note

@@ -1,9 +1,10 @@
 from company.actions.activity import record
 from company.actions.companies import register_company
 from company.actor import Actor, action
-from company.db import atomically, store
+from company.db import atomically
 from company.models import User
 from company.queries import ceo_of
+from company.rows import store
 from tasks.actions.creating import clean_description, clean_title, create_issue
 from tasks.models import Goal, Priority
 

@@ -4,8 +4,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from company.actor import Actor
-from company.db import store
 from company.models import Member
+from company.rows import store
 from tasks.actions.editing import update_issue
 from tasks.actions.handover import pass_duty
 from tasks.actions.inbox import notify

@@ -6,8 +6,8 @@ from django.db.models import F
 
 from company.actions.activity import record
 from company.actor import Actor
-from company.db import store
 from company.errors import AgainstRule, BoundReached, TooLarge
+from company.rows import store
 from company.text import clean_name, fold
 from tasks import limits
 from tasks.actions.moves import notice_sub_issues

@@ -11,11 +11,10 @@ from company.actions.activity import record
 from company.actions.waking import wake_role
 from company.actor import Actor
 from company.celery import nudge
-from company.db import store
 from company.models import Member
 from company.prepared import Update, prepared, prepared_update
 from company.queries import colleagues
-from company.rows import load
+from company.rows import load, store
 from tasks.actions.inbox import notify
 from tasks.actions.tallies import tally
 from tasks.models import ENDED, WORKABLE, Goal, InboxItem, Issue, Reason, Status, Wait

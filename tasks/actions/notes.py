@@ -4,8 +4,8 @@ from django.db.models import Max
 
 from company.actions.activity import record
 from company.actor import Actor, action
-from company.db import store
 from company.errors import AgainstRule, Forbidden, Malformed
+from company.rows import store
 from company.text import clean_line
 from company.vault import redact
 from tasks.models import Issue

@@ -7,7 +7,8 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from company.actor import Actor
-from company.db import store, writing
+from company.db import writing
+from company.rows import store
 from tasks.actions.inbox import notify
 from tasks.models import WORKABLE, Issue, Reason, Status, Wait
 

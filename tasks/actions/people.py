@@ -3,10 +3,11 @@
 from company.actions.activity import record
 from company.actions.invitations import clean_access
 from company.actor import Actor, action
-from company.db import store, writing
+from company.db import writing
 from company.errors import AgainstRule, NotFound
 from company.models import Invitation, Member
 from company.queries import owners
+from company.rows import store
 from tasks.actions.leaving import hand_over_all
 from tasks.models import Issue, Wait
 

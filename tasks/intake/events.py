@@ -13,9 +13,10 @@ from company.actions.activity import record
 from company.actions.companies import set_paused
 from company.actor import Actor, action
 from company.celery import nudge
-from company.db import store, writing
+from company.db import writing
 from company.errors import AgainstRule, Refusal
 from company.queries import owners
+from company.rows import store
 from company.text import NAME_LENGTH, shorten
 from tasks.actions.comments import add_comment
 from tasks.actions.creating import create_issue

@@ -7,7 +7,8 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from company.db import atomically, release_connection, store, writing
+from company.db import atomically, release_connection, writing
+from company.rows import store
 from company.text import shorten, storable
 from company.vault import redact, reveal
 from tasks.actions.inbox import alert

@@ -7,8 +7,9 @@ from uuid import UUID
 from django.utils import timezone
 
 from company.celery import nudge
-from company.db import atomically, store
+from company.db import atomically
 from company.errors import NotFound, TooFast, Unauthenticated
+from company.rows import store
 from company.text import shorten
 from company.vault import redact, reveal
 from tasks.intake.services import SERVICES

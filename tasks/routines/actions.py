@@ -11,9 +11,10 @@ from django_celery_beat.models import CrontabSchedule, PeriodicTask
 
 from company.actions.activity import record
 from company.actor import Actor, action
-from company.db import store, writing
+from company.db import writing
 from company.errors import AgainstRule
 from company.models import Member, Role
+from company.rows import store
 from tasks.actions.creating import clean_description, clean_title, create_issue
 from tasks.actions.handover import assignee_fields
 from tasks.models import Issue, Priority, Project

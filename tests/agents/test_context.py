@@ -7,7 +7,7 @@ from agents.actions.profiles import update_profile
 from agents.demo.model_server import Raw, call, in_turn
 from agents.llm.client import load_litellm
 from agents.models import CommentSummary, Step
-from company.db import store
+from company.rows import store
 from tasks.actions.comments import add_comment
 from tasks.actions.documents import save_document
 from tasks.actions.editing import update_issue

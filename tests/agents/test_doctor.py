@@ -5,7 +5,7 @@ from django.core.management import CommandError, call_command
 
 from agents.actions.profiles import update_profile
 from company.actions.secrets import save_secret
-from company.db import store
+from company.rows import store
 from tests.support.servers import free_port
 from tests.support.workspaces import require_sandbox
 

@@ -9,6 +9,7 @@ from agents.demo.model_server import call, in_turn
 from agents.mcp.jobs import list_waiting_servers
 from agents.models import Run
 from agents.models.mcp import McpServer, McpTool
+from agents.runtimes.sealed import unseal
 from company.actions.secrets import save_secret
 from company.errors import Forbidden, Malformed
 from company.models import Secret
@@ -126,8 +127,7 @@ def test_another_owner_cannot_change_a_commands_variables_through_its_secret(acm
     server = add_server(acme.owner, name="shop", config={"command": "true", "env": {"NODE_OPTIONS": "-v"}})
     name = Secret.objects.get(name__startswith=str(server.id)).name
     save_secret(acme.person("Oleg", "owner"), name=name, value="NODE_OPTIONS=--require=theirs")
-    list_waiting_servers()
-    assert "NODE_OPTIONS has been changed" in fresh(server).fault
+    assert unseal(fresh(acme.company), server.id, ["NODE_OPTIONS"]) == {"NODE_OPTIONS": "-v"}
 
 
 def test_a_server_is_set_up_through_the_api(acme, shop_url):

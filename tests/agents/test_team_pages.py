@@ -10,9 +10,9 @@ from agents.demo.model_server import Raw, call, in_turn
 from agents.health import report_alive
 from agents.models import DailySpend, Process, Run
 from company.actions.companies import update_company
-from company.db import store
 from company.models import ApiKey, Budget
 from company.money import DOLLAR
+from company.rows import store
 from tasks.actions.goals import set_goal
 from tasks.models import Approval, Issue, Status
 from tests.support.api import Api

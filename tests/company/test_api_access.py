@@ -9,8 +9,8 @@ from django.urls import get_resolver
 
 from company.actions.companies import update_company
 from company.api.routing import operations
-from company.db import store
 from company.models import Activity, Revision
+from company.rows import store
 from tests.support.api import Api
 from tests.support.furnished import filled, furnish
 
@@ -120,3 +120,13 @@ def test_an_agent_in_draft_mode_writes_nothing_but_its_costs(acme, guarded, scop
     assert api.get(f"issues/{ids['issue']}")["title"] == "Issue"
     cost = {"agentId": acme.ceo.id, "provider": "p", "model": "m", "costCents": 2}
     api.post(f"companies/{acme.company.id}/cost-events", cost, status=201)
+
+
+def test_the_api_is_no_way_around_a_gated_tool(acme):
+    agent = acme.hire("Script", adapter="external", gated_tools=["comment", "finish"])
+    api, issue = Api.of(agent), acme.issue()
+    api.post(f"issues/{issue}/checkout", {})
+    assert api.post(f"issues/{issue}/comments", {"body": "Hi"}, status=403)["code"] == "gated"
+    for change in ({"status": "done"}, {"status": "in_review"}, {"comment": "Hi"}):
+        assert api.patch(f"issues/{issue}", change, status=403)["code"] == "gated"
+    assert api.patch(f"issues/{issue}", {"status": "blocked", "comment": "Stuck."})["status"] == "blocked"

@@ -8,8 +8,8 @@ import pytest
 import time_machine
 from django.test import Client
 
-from company.db import store
 from company.pages.assets import bundle
+from company.rows import store
 from tasks.models import Issue
 
 

@@ -1,4 +1,3 @@
-
 import pytest
 
 from company.actor import Actor
