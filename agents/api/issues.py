@@ -71,7 +71,7 @@ class _Merged:
         return summaries(issues_of(self.actor).filter(number__in=numbers).order_by("-number"))[:]
 
 
-@get("companies/{company}/issues", list[IssueSummary])
+@get("companies/{company}/issues", list[IssueSummary], remembered=True)
 def list_issues(actor: Actor, query: IssueFilter) -> Mapped | _Newest | _Merged:
     """A company's issues, newest first."""
     if not query.model_fields_set:

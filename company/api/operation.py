@@ -13,6 +13,7 @@ from company.api import idempotency
 from company.api.callers import Caller
 from company.api.parsing import parse_body, parse_query, read_body, read_upload
 from company.api.paths import resolve
+from company.api.remembered import recall
 from company.api.shapes import Page
 from company.errors import Forbidden
 
@@ -31,6 +32,8 @@ class Operation:
     public: bool = False
     #: An agent in draft mode may call it, though it writes.
     in_draft: bool = False
+    #: A list that is the same for every member, and changes only when its company is written to.
+    remembered: bool = False
     #: The agents' tool that does the same, whose gate holds here too.
     tool: str = ""
 
@@ -67,7 +70,7 @@ class Operation:
         if self.reply is bytes:
             return self.function(**arguments)
         if self.is_list:
-            return self._page(request, arguments)
+            return self._page(request, arguments, actor)
         if self.method == "POST" and caller and (key := request.META.get("HTTP_IDEMPOTENCY_KEY")):
             body, replayed = idempotency.once(
                 lambda: self._encode(self.function(**arguments)),
@@ -79,13 +82,20 @@ class Operation:
             return self._response(body, {"Idempotent-Replayed": "true"} if replayed else None)
         return self._response(self._encode(self.function(**arguments)))
 
-    def _page(self, request: HttpRequest, arguments: dict[str, Any]) -> HttpResponse:
+    def _page(self, request: HttpRequest, arguments: dict[str, Any], actor: Actor | None) -> HttpResponse:
         page = parse_query(Page, request)
         limit = min(page.limit, LONGEST_PAGE)
-        # One row more than is wanted shows whether there is a next page, with no count.
-        rows = list(self.function(**arguments)[page.offset : page.offset + limit + 1])
-        response = self._response(self._encode(rows[:limit]))
-        if len(rows) > limit:
+
+        def read() -> tuple[bytes, bool]:
+            # One row more than is wanted shows whether there is a next page, with no count.
+            rows = list(self.function(**arguments)[page.offset : page.offset + limit + 1])
+            return self._encode(rows[:limit]), len(rows) > limit
+
+        body, has_more = (
+            recall(actor.company_id, request.get_full_path(), read) if actor and self.remembered else read()
+        )
+        response = self._response(body)
+        if has_more:
             query = request.GET.copy()
             query["limit"], query["offset"] = str(limit), str(page.offset + limit)
             response["Link"] = f'<{request.build_absolute_uri(f"?{query.urlencode()}")}>; rel="next"'

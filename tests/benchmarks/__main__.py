@@ -18,7 +18,7 @@ from tests.support.instance import Instance
 from tests.support.servers import ON_POSTGRES
 
 ROWS = ("memory", "requests", "clients", "wake", "agents", "large", "board")
-REQUESTS = ("list", "get", "comment", "create", "checkout")
+REQUESTS = ("list", "poll", "get", "comment", "create", "checkout")
 
 
 @dataclass

@@ -22,6 +22,7 @@ from agents.models import Run
 from agents.runs.picking import Picker
 from agents.tick import tick
 from company.actions.keys import mint_key
+from company.api import remembered
 from company.db import writing
 from company.jobs import refresh_statistics
 from company.models import Member
@@ -85,6 +86,7 @@ def measure(acme):
 
     def get(client, path):
         def request():
+            remembered._pages.clear()
             assert client.get(path).status_code == 200, path
 
         return request

@@ -1,5 +1,6 @@
 """Requests on issues, and the board."""
 
+import itertools
 import shutil
 import statistics
 import time
@@ -51,6 +52,7 @@ class Board:
         self.agent_id = self.api.post(f"{self.path}/agents", idle)["id"]
         #: Issues in todo that nobody has taken.
         self.free = []
+        self.offsets = itertools.count()
 
     def grow_to(self, size):
         self.free += in_parallel(self.create, range(size - self.size))
@@ -65,6 +67,10 @@ class Board:
         return new_issue(self.api, self.path)
 
     def list(self, _):
+        """No two requests are alike, so neither server can answer from memory."""
+        self.api.call("GET", f"{self.path}/issues?limit=50&offset={next(self.offsets) % 100}")
+
+    def poll(self, _):
         self.api.call("GET", f"{self.path}/issues?limit=50")
 
     def get(self, issue_id):

@@ -220,3 +220,15 @@ def test_documents_keep_their_versions_and_files_their_bytes(acme, api):
     assert (attachment["name"], download.getvalue()) == ("отчёт.html", b"<script>\0\xff")
     assert download["Content-Disposition"].startswith("attachment")
     assert api.post(f"{path}/attachments", {"file": "text"}, status=400)["details"]["field"] == "file"
+
+
+def test_a_polled_list_is_remembered_only_until_a_write_and_only_for_members(
+    acme, outsider, django_assert_num_queries
+):
+    api, address, issue = Api.of(acme.owner), f"companies/{acme.company.id}/issues", acme.issue()
+    first = api.get(address)
+    with django_assert_num_queries(3):
+        assert api.get(address) == first
+    Api.of(outsider).get(address, status=404)
+    api.patch(f"issues/{issue}", {"title": "Changed"})
+    assert [each["title"] for each in api.get(address)] == ["Changed"]
