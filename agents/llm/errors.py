@@ -13,6 +13,8 @@ _EMPTY_ACCOUNT = re.compile(r"insufficient[_ ](quota|credits|balance|funds)|cred
 # Gemini words its per-minute limit as OpenAI words an empty account.
 _OPENAI_QUOTA = re.compile(r"OpenAIException - You exceeded your current quota")
 _BAD_TOOL_CALL = re.compile(r"tool_use_failed|tool call validation failed", re.I)
+# OpenRouter answers 403 to one flagged prompt, which says nothing about the key.
+_MODERATED = re.compile(r"moderation|flagged", re.I)
 # The request never left, or the server answered it with an error.
 _NOT_BILLED = {"ConnectError", "ConnectTimeout", "PoolTimeout", "HTTPStatusError"}
 
@@ -43,6 +45,8 @@ def classify(error: Exception) -> CallError:
     kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
     if "ContextWindowExceededError" in kinds or status == 413:
         trouble = Trouble.OVERFLOW
+    elif status == 403 and _MODERATED.search(text):
+        trouble = Trouble.REFUSED
     elif status in (401, 402, 403, 404) or _EMPTY_ACCOUNT.search(text) or _OPENAI_QUOTA.search(text):
         trouble = Trouble.INCIDENT
     elif _BAD_TOOL_CALL.search(text):

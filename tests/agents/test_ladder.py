@@ -132,6 +132,15 @@ def test_a_bad_key_or_an_empty_account_is_one_incident_and_no_retry(acme, model,
     assert {fresh(issue).status for issue in issues} == {Status.DONE}
 
 
+def test_one_moderated_prompt_stops_only_its_own_issue(acme, model, naps):
+    model.script = failing(
+        model, 1, Raw(403, {"error": {"message": "Your input was flagged by moderation."}})
+    )
+    first, second = acme.issue(assignee=acme.engineer), acme.issue(assignee=acme.engineer)
+    work_until_quiet()
+    assert (fresh(first).waits_for, fresh(second).status, naps) == (Wait.RESCUE, Status.DONE, [])
+
+
 def test_the_servers_own_key_is_never_sent_to_a_custom_address(acme, model, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-from-the-environment")
     acme.issue(assignee=acme.engineer)

@@ -1,21 +1,14 @@
 """Times pages, API calls, picking and the tick in a small and a large company, in this process.
 
-    python -m tests.benchmarks.growth
-
-It fills a new test database, on SQLite or on the server that DATABASE_URL names, and drops it afterwards.
+python -m tests.benchmarks.growth
 """
 
-import os
+from tests.benchmarks.scratch import scratch_database  # isort: skip
+
 import time
-
-import django
-
-os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-django.setup()
 
 from django.db import connection
 from django.test import Client
-from django.test.utils import setup_databases, teardown_databases
 
 from agents.insights.counting import count_all
 from agents.models import Run
@@ -108,8 +101,7 @@ def milliseconds(work):
 
 
 if __name__ == "__main__":
-    databases = setup_databases(verbosity=0, interactive=False)
-    try:
+    with scratch_database():
         acme = Cast.found("http://127.0.0.1:1")
         first_issue, figures = acme.issue(), []
         for issues, agents in SIZES:
@@ -120,5 +112,3 @@ if __name__ == "__main__":
             print(
                 f"| {name} | {small[name]:.1f} ms | {large[name]:.1f} ms | {large[name] / small[name]:.1f}× |"
             )
-    finally:
-        teardown_databases(databases, verbosity=0)

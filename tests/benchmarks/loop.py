@@ -4,10 +4,8 @@ It starts real servers, on PostgreSQL with Redis if DATABASE_URL and REDIS_URL a
 """
 
 import argparse
-import statistics
 import threading
 import time
-from itertools import pairwise
 
 import psutil
 import psycopg
@@ -59,21 +57,6 @@ def throughput(instance, model):
     company = Company(instance, model, agents=20)
     company.issues_per_second(20)
     return f"{company.issues_per_second(300):.1f} issues a second, with a model that answers at once"
-
-
-def steps(instance, model):
-    asked = []
-
-    def script(prompt):
-        asked.append(time.perf_counter())
-        return call("comment", body=f"Step {prompt.turn}") if prompt.turn < 110 else FINISH
-
-    model.script = script
-    instance.up()
-    Company(instance, model, agents=1).issues_per_second(1)
-    gaps = [(later - sooner) * 1000 for sooner, later in pairwise(asked)]
-    early, late = statistics.median(gaps[1:11]), statistics.median(gaps[-10:])
-    return f"{early:.1f} ms from call to call at step 1, {late:.1f} ms at step 100, LiteLLM included"
 
 
 def slow(instance, model):
@@ -128,7 +111,7 @@ def workers(instance, model):
     return f"{one:.1f} issues a second on one worker of 10 threads, {four:.1f} on four: {four / one:.1f}×"
 
 
-ROWS = {row.__name__: row for row in (throughput, steps, slow, idle, workers)}
+ROWS = {row.__name__: row for row in (throughput, slow, idle, workers)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -3,13 +3,21 @@
 It fills a new test database, on SQLite or on the server that DATABASE_URL names, and drops it afterwards.
 """
 
-import os
+from tests.benchmarks.scratch import scratch_database  # isort: skip
+
 import random
 import sys
 import time
 from itertools import accumulate
 
-import django
+from django.db import connection
+from django.test.utils import setup_test_environment
+
+from company.jobs import refresh_statistics
+from company.models import User
+from tasks.actions.goals import found_company
+from tasks.models import Comment, Goal, Issue
+from tests.support.api import Api
 
 WORDS = [f"{start}{number}" for number in range(25_000) for start in ("word", "слово")]
 # As in real text, a word's frequency falls with its rank.
@@ -30,8 +38,6 @@ def text(chance, words):
 
 
 def grow(owner, chance, comments):
-    from tasks.models import Comment, Goal, Issue
-
     company, me, goal = owner.company, owner.member, Goal.objects.get()
     for first in range(Issue.objects.count() + 1, comments // COMMENTS_PER_ISSUE + 1, 250):
         common = {"company": company, "goal": goal, "creator": me, "sponsor": me}
@@ -58,13 +64,6 @@ def best_ms(work):
 
 
 def measure(most):
-    from django.db import connection
-
-    from company.jobs import refresh_statistics
-    from company.models import User
-    from tasks.actions.goals import found_company
-    from tests.support.api import Api
-
     owner, chance = found_company(User.objects.create(username="maria"), name="Acme"), random.Random(1)
     api, company = Api.of(owner), f"companies/{owner.company_id}"
     for comments in (most // 100, most):
@@ -79,13 +78,6 @@ def measure(most):
 
 
 if __name__ == "__main__":
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-    django.setup()
-    from django.test.utils import setup_databases, setup_test_environment, teardown_databases
-
     setup_test_environment()
-    databases = setup_databases(0, interactive=False)
-    try:
+    with scratch_database():
         measure(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
-    finally:
-        teardown_databases(databases, 0)
