@@ -63,9 +63,11 @@ def actor_in(
 @prepared
 def _membership(user_id: int, company_id: Any, prefix: str | None) -> QuerySet[Member]:
     named = {"company": company_id, "company__issue_prefix": prefix}
-    return memberships(user_id).filter(**{name: value for name, value in named.items() if value is not None})[
-        :1
-    ]
+    return (
+        memberships(user_id)
+        .select_related("company__revision")
+        .filter(**{name: value for name, value in named.items() if value is not None})[:1]
+    )
 
 
 def digest_of(token: str) -> str:

@@ -47,7 +47,7 @@ def _gates_of(agent_id: UUID) -> QuerySet[Agent, Any]:
 
 @prepared
 def _keys_with(digest: str) -> QuerySet[ApiKey]:
-    return live_keys().select_related("user", "member__company").filter(digest=digest)
+    return live_keys().select_related("user", "member__company__revision").filter(digest=digest)
 
 
 @prepared

@@ -92,7 +92,7 @@ class Operation:
             return self._encode(rows[:limit]), len(rows) > limit
 
         body, has_more = (
-            recall(actor.company_id, request.get_full_path(), read) if actor and self.remembered else read()
+            recall(actor.company, request.get_full_path(), read) if actor and self.remembered else read()
         )
         response = self._response(body)
         if has_more:

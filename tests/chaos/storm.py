@@ -81,7 +81,8 @@ class Storm:
             time.sleep(self.dice.uniform(0, 0.6))
             name = list(self.victims)[round % len(self.victims)]
             # A process that has not started yet has nothing to lose.
-            self.victims[name].wait_for_output("is running").kill()
+            wait_until(lambda name=name: self.supervise() or "is running" in self.victims[name].output, 120)
+            self.victims[name].kill()
             self.victims[name] = self.instance.spawn(name.split()[0])
             self.faults[f"{name.split()[0]} killed"] += 1
             if round % 10 == 1:
@@ -90,6 +91,13 @@ class Storm:
             if round % 25 == 2:
                 self.postgres.crash_and_restart()
                 self.faults["PostgreSQL restarted"] += 1
+
+    def supervise(self):
+        """A process that starts while the database is away says so and exits. A supervisor tries again."""
+        for name, part in self.victims.items():
+            if part.poll() is not None:
+                assert "Cannot reach" in part.output and "is running" not in part.output, part.output
+                self.victims[name] = self.instance.spawn(name.split()[0])
 
     def rows(self, query):
         with psycopg.connect(self.postgres.url) as database:
@@ -100,6 +108,7 @@ class Storm:
         handed, deadline = 0, time.monotonic() + 1800
         while open_issues := self.rows("SELECT id, waits_for FROM tasks_issue WHERE status <> 'done'"):
             assert time.monotonic() < deadline, f"Never finished: {open_issues}\n{self.instance.output}"
+            self.supervise()
             for issue, waits_for in open_issues:
                 if waits_for in ("rescue", "retry"):
                     self.instance.api.post(f"/issues/{issue}/retry")

@@ -227,7 +227,7 @@ def test_a_polled_list_is_remembered_only_until_a_write_and_only_for_members(
 ):
     api, address, issue = Api.of(acme.owner), f"companies/{acme.company.id}/issues", acme.issue()
     first = api.get(address)
-    with django_assert_num_queries(3):
+    with django_assert_num_queries(2):
         assert api.get(address) == first
     Api.of(outsider).get(address, status=404)
     api.patch(f"issues/{issue}", {"title": "Changed"})
