@@ -1,5 +1,6 @@
 """Turning a file or a page into text that a model can read."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from company.errors import Malformed
 PDF_SECONDS = 120
 # Nobody saves files in these, and an ordinary code such as a+AGE- can pass for one.
 _LIKE_ASCII = ("utf-7", "hz")
+# chardet takes a file with many control characters for binary, and a coloured log has many.
+_TERMINAL_CODE = re.compile(rb"(?:\x1b\(B)?\x1b\[[0-9;:?]{0,60}[A-Za-z]")
 
 
 def decode(data: bytes, declared: str | None = None) -> tuple[str, str] | None:
@@ -17,7 +20,8 @@ def decode(data: bytes, declared: str | None = None) -> tuple[str, str] | None:
     import chardet
 
     options: dict[str, Any] = {"prefer_superset": True, "exclude_encodings": _LIKE_ASCII}
-    encoding = declared or chardet.detect(data, max_bytes=len(data) + 1, **options)["encoding"]
+    sample = _TERMINAL_CODE.sub(b"", data)
+    encoding = declared or chardet.detect(sample, max_bytes=len(data) + 1, **options)["encoding"]
     if encoding is None:
         return None
     text = data.decode(encoding, errors="replace").removeprefix("\ufeff")

@@ -83,6 +83,12 @@ def test_plain_ascii_is_not_taken_for_an_escaped_encoding(acme, plain, text):
     assert text in plain.read_attachment() and plain.run_command("cat ../attachments/*").startswith(text)
 
 
+@pytest.mark.parametrize("line", ["\x1b[1;31mFAILED\x1b[0m test_cart\n", "\x1b[32mok\x1b(B\x1b[m\n"])
+def test_a_log_with_colour_codes_is_text(acme, plain, line):
+    give(acme, plain.issue, "build.log", line.encode() * 20)
+    assert line * 20 in plain.read_attachment() and "guess" not in plain.read_attachment()
+
+
 def test_a_sub_issues_briefing_names_the_attachments_above_it(acme, model):
     parent = acme.issue()
     give(acme, parent, "spec.txt", b"Make it green.")
