@@ -1,8 +1,15 @@
 """How jobs travel: through Redis, or else inside the one process of `pulseboard up`."""
 
+import os
+import ssl
+
 from django.core.exceptions import ImproperlyConfigured
 
 from company.settings.base import env
+
+# Celery prefers these to its settings, so another project's would get Pulseboard's jobs and give it theirs.
+for _name in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
+    os.environ.pop(f"CELERY_{_name}", None)
 
 REDIS_URL = env.str("REDIS_URL", "")
 if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
@@ -10,5 +17,7 @@ if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
 CELERY_TASK_DEFAULT_QUEUE = env.str("PULSEBOARD_QUEUE", "pulseboard")
 CELERY_BROKER_URL = REDIS_URL or "localhost"
 CELERY_BROKER_TRANSPORT = None if REDIS_URL else "company.server.broker:Transport"
-CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "max_retries": 0}
+# By itself, kombu accepts any certificate, and waits for ever on a connection that has gone silent.
+CELERY_BROKER_USE_SSL = REDIS_URL.startswith("rediss://") and {"ssl_cert_reqs": ssl.CERT_REQUIRED}
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

@@ -40,6 +40,15 @@ def test_a_web_process_loads_no_slow_library_and_keeps_the_working_folder_off_it
     assert embedded.run("shell", "--verbosity", 0, "--command", probe).stdout == "False []\n"
 
 
+def test_the_broker_is_the_one_named_and_its_certificate_is_checked(embedded):
+    embedded.env |= {"REDIS_URL": "rediss://localhost:1/0", "CELERY_BROKER_URL": "redis://127.0.0.1:2/0"}
+    probe = (
+        "from company.celery import app; broker = app.connection_for_write(); "
+        "print(broker.port, broker.ssl['ssl_cert_reqs'].name)"
+    )
+    assert embedded.run("shell", "--verbosity", 0, "--command", probe).stdout == "1 CERT_REQUIRED\n"
+
+
 def test_an_unreachable_database_is_one_sentence_without_its_password(embedded):
     embedded.env["DATABASE_URL"] = f"postgres://me:hunter2@127.0.0.1:{free_port()}/board"
     said = embedded.refusal("up", "--port", 0)
