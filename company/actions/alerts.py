@@ -63,7 +63,7 @@ def send_alerts() -> None:
 
 
 def _send_outbox(channel: Channel) -> None:
-    from apprise import Apprise, NotifyFormat  # slow to import
+    from apprise import Apprise, NotifyFormat, OverflowMode  # slow to import
 
     alerts = list(channel.outbox.order_by("id")[:500])
     if not alerts:
@@ -73,7 +73,11 @@ def _send_outbox(channel: Channel) -> None:
         lines.append(f"…and {len(alerts) - len(lines)} more in your inbox.")
     release_connection()
     title = f"Pulseboard: {channel.company.name}"
-    if Apprise(reveal(channel.url)).notify("\n".join(lines), title, body_format=NotifyFormat.TEXT):
+    services = Apprise(reveal(channel.url))
+    for service in services:
+        # Apprise would send it whole, and a service that refuses its length would refuse every retry too.
+        service.overflow_mode = OverflowMode.SPLIT
+    if services.notify("\n".join(lines), title, body_format=NotifyFormat.TEXT):
         channel.outbox.filter(pk__in=[alert.pk for alert in alerts]).delete()
         store(channel, failures=0)
     else:

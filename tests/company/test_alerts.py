@@ -46,6 +46,17 @@ def test_a_flood_becomes_one_message(acme, receiver):
     assert "and 29 more" in receiver.prompts[1].body["message"]
 
 
+def test_a_message_is_split_for_a_service_that_takes_only_short_ones(acme, monkeypatch):
+    with ModelServer(lambda prompt: Raw(200, {})) as discord:
+        monkeypatch.setattr("apprise.plugins.discord.NotifyDiscord.notify_url", discord.url)
+        add_channel(acme.owner, name="Ops", url=f"discord://{'1' * 24}/{'t' * 64}")
+        for number in range(10):
+            alert(acme.company.id, f"Trouble{number} " + "word " * 55, key=f"trouble {number}")
+        send_alerts()
+    parts = [prompt.body["content"] for prompt in discord.prompts]
+    assert max(map(len, parts)) <= 2000 and "".join(parts).count("Trouble") == 10
+
+
 def test_a_failed_delivery_is_retried_later_and_later(acme, receiver):
     receiver.script = lambda prompt: Raw(500 if len(receiver.prompts) < 3 else 200, {})
     alert(acme.company.id, "Trouble", key="trouble")
