@@ -55,7 +55,8 @@ def run_intake():
 
 def in_slack(source, text, number=1, **more):
     event = {"type": "message", "channel": "C1", "user": "U1", "text": text, "ts": f"{NOW}.{number}"} | more
-    return deliver(source, {"type": "event_callback", "event": event}).json()["status"]
+    envelope = {"type": "event_callback", "authorizations": [{"user_id": "UBOT", "is_bot": True}]}
+    return deliver(source, envelope | {"event": event}).json()["status"]
 
 
 def in_telegram(source, text, number=1, sender=1, **more):

@@ -21,6 +21,7 @@ class Named(Payload):
 
 class Repository(Payload):
     full_name: str
+    private: bool = False
 
 
 class Writing(Payload):
@@ -70,7 +71,8 @@ class GitHub(Service):
             opens=comment is None,
             chat=delivery.repository.full_name,
             sender=delivery.sender.login,
-            is_insider=writing.author_association in INSIDERS,
+            # A webhook does not show a membership that is private, as most are.
+            is_insider=delivery.repository.private or writing.author_association in INSIDERS,
             link=writing.html_url,
             labels=[label.name for label in issue.labels[: limits.LABELS]],
         )

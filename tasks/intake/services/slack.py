@@ -47,8 +47,21 @@ class Said(Payload):
     thread_ts: Timestamp | None = None
 
 
+class Installation(Payload):
+    user_id: str = ""
+    is_bot: bool = False
+
+
 class MessageEnvelope(Payload):
     event: Said
+    authorizations: list[Installation] = []
+
+    @property
+    def text(self) -> str:
+        """Without an opening mention of the app. Slack does not always say which user that is."""
+        bots = [re.escape(each.user_id) for each in self.authorizations if each.is_bot]
+        app = "|".join(bots) or r"\w+"
+        return _plain(re.sub(rf"^\s*<@(?:{app})(?:\|[^<>]*)?>[:,]?", "", self.event.text)).strip()
 
 
 class Slack(Chat):
@@ -73,8 +86,8 @@ class Slack(Chat):
             or heading.subtype not in _WRITTEN_BY_PEOPLE
         ):
             return None
-        said = parse_body(MessageEnvelope, body).event
-        text = _plain(re.sub(r"^\s*<@[^<>]+>[:,]?", "", said.text)).strip()
+        delivery = parse_body(MessageEnvelope, body)
+        said, text = delivery.event, delivery.text
         if not text:
             return None
         # Slack keeps a leading slash for its own commands, so these are bare words, outside threads.

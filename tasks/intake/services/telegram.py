@@ -11,7 +11,7 @@ from tasks.intake.services.chat import COMMANDS, Chat, PostError, outcome_of, se
 
 #: In UTF-16 code units, which is how Telegram measures text.
 TEXT_LENGTH = 4096
-_COMMAND = re.compile(r"/([a-z0-9_]+)(@\w+)?", re.I)
+_COMMAND = re.compile(r"/([a-z0-9_]+)(?:@\w+)?(\s.*)?", re.I | re.S)
 
 
 class Party(Payload):
@@ -61,7 +61,7 @@ class Telegram(Chat):
         if said is None or said.sender is None or said.sender.is_bot:
             return None
         text = (said.text or said.caption).strip()
-        command = match[1].lower() if (match := _COMMAND.fullmatch(text)) else ""
+        command = _command_in(text)
         # Every private chat opens with /start, which is no work.
         if not text or (command and (command not in COMMANDS or said.forward_origin)):
             return None
@@ -99,3 +99,10 @@ class Telegram(Chat):
         raise PostError(
             outcome_of(response.status_code), cause, reply.get("parameters", {}).get("retry_after", 0)
         )
+
+
+def _command_in(text: str) -> str:
+    """Words may follow a command. After an unknown one they are work, as in `/issue Fix the cart`."""
+    match = _COMMAND.fullmatch(text)
+    name = match[1].lower() if match else ""
+    return "" if match and match[2] and name not in ("start", *COMMANDS) else name

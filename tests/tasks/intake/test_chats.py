@@ -136,3 +136,17 @@ def test_a_source_is_set_up_only_with_what_its_service_needs(acme, slack, outsid
         update_source(acme.owner, source=slack, linked_owners={"U1": acme.ceo})
     with pytest.raises(Forbidden):
         update_source(acme.person("Tom"), source=slack, senders=["*"])
+
+
+def test_a_mention_of_somebody_else_stays_in_a_slack_message(acme, slack):
+    in_slack(slack, "<@UANNA> pause", user="UMARIA")
+    run_intake()
+    assert Issue.objects.get().title == "@UANNA pause" and not fresh(acme.company).paused
+
+
+def test_words_may_follow_a_telegram_command(acme, telegram):
+    assert in_telegram(telegram, "/start from-a-link") == "ignored"
+    in_telegram(telegram, "/pause for the night", 2, sender=2)
+    in_telegram(telegram, "/issue Fix the cart", 3)
+    run_intake()
+    assert Issue.objects.get().title == "/issue Fix the cart" and fresh(acme.company).paused

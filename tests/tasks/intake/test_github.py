@@ -76,6 +76,11 @@ def test_a_stranger_is_heard_only_when_allowed(acme, source):
     assert send(source, opened("NONE")) == "stored"
 
 
+def test_whoever_can_write_in_a_private_repository_is_heard(source):
+    private = {"repository": {"full_name": "acme/shop", "private": True}}
+    assert send(source, opened("CONTRIBUTOR") | private) == "stored"
+
+
 def test_a_comment_waits_for_an_issue_that_it_overtook(source):
     send(source, commented(), "issue_comment")
     send(source, commented(2) | {"issue": opened(id=6)["issue"]}, "issue_comment")
