@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from company.actions.activity import record
 from company.actor import Actor, action
-from company.models import ApiKey, Member, User
-from company.queries import digest_of
+from company.models import Activity, ApiKey, Member, User
+from company.queries import digest_of, live_keys
 from company.rows import store
 from company.text import clean_name
 
@@ -35,12 +35,26 @@ def revoke_key(key: ApiKey) -> None:
 def create_agent_key(actor: Actor, *, agent: Member, name: str) -> tuple[ApiKey, str]:
     actor.require_owner("make keys for agents")
     key, token = mint_key(name, member=agent)
-    record(actor, "key.created", f"made the key “{key.name}” for {agent.name}")
+    record(actor, "key.created", f"made the key “{key.name}” for {agent.name}", key=key.id)
     return key, token
 
 
 @action
 def revoke_agent_key(actor: Actor, *, key: ApiKey) -> None:
     actor.require_owner("revoke agents' keys")
+    _revoke_and_record(actor, key)
+
+
+def revoke_keys_made_by(actor: Actor, person: Member) -> list[ApiKey]:
+    """The agents' keys whose tokens the person has seen. Call it inside an action."""
+    made = Activity.objects.filter(company=person.company_id, actor=person, verb="key.created")
+    ids = [details["key"] for details in made.values_list("details", flat=True)]
+    keys = list(live_keys().filter(pk__in=ids).select_related("member"))
+    for key in keys:
+        _revoke_and_record(actor, key)
+    return keys
+
+
+def _revoke_and_record(actor: Actor, key: ApiKey) -> None:
     revoke_key(key)
     record(actor, "key.revoked", f"revoked the key “{key.name}” of {key.member}")

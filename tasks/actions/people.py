@@ -2,12 +2,14 @@
 
 from company.actions.activity import record
 from company.actions.invitations import clean_access
+from company.actions.keys import revoke_keys_made_by
 from company.actor import Actor, action
 from company.db import writing
 from company.errors import AgainstRule, NotFound
 from company.models import Invitation, Member
 from company.queries import owners
 from company.rows import store
+from tasks.actions.inbox import alert
 from tasks.actions.leaving import hand_over_all
 from tasks.models import Issue, Wait
 
@@ -54,11 +56,14 @@ def _read_afresh(actor: Actor, person: Member) -> None:
 
 
 def _step_down(actor: Actor, person: Member) -> Member:
-    """Withdraw the person's invitations, and return the owner who takes over from them."""
+    """Withdraw the invitations and agents' keys that they made. Returns the owner who takes over."""
     others = list(owners(actor.company_id).exclude(pk=person.pk))
     if not others:
         raise AgainstRule(
             f"{person} is the last owner of {actor.company}. Make somebody else an owner first."
         )
     Invitation.objects.filter(invited_by=person).delete()
+    for key in revoke_keys_made_by(actor, person):
+        text = f"{key.member} needs a new key: “{key.name}” was revoked, as {person} is no longer an owner."
+        alert(actor.company_id, text, key=f"revoked:{key.id}")
     return actor.member if actor.member in others else others[0]

@@ -9,6 +9,7 @@ from django.utils import timezone
 from agents.actions.agents import update_agent
 from agents.demo.model_server import call
 from company.actions.invitations import invite
+from company.actions.keys import create_agent_key
 from company.actor import Actor
 from company.errors import AgainstRule, Forbidden
 from company.models import Invitation, Member, User
@@ -142,3 +143,12 @@ def test_an_owner_gets_all_that_waited_for_a_person_who_can_no_longer_work(acme,
         gated.id: Reason.APPROVAL,
     }
     assert fresh(builder.member).manager == fresh(blocked).reviewer == maria
+
+
+def test_agents_keys_end_with_the_owner_who_made_them(acme):
+    anna = acme.person("Anna", access="owner")
+    hers, _ = create_agent_key(anna, agent=acme.engineer, name="Anna's laptop")
+    other, _ = create_agent_key(acme.owner, agent=acme.engineer, name="Server")
+    remove_person(acme.owner, person=anna.member)
+    assert fresh(hers).revoked_at and not fresh(other).revoked_at
+    assert open_items(acme.owner.member.id).filter(text__contains="needs a new key").count() == 1
