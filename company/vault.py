@@ -68,4 +68,6 @@ def _without(values: Iterable[str], text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _values(company_id: UUID, secrets_version: int) -> set[str]:
-    return {reveal(secret) for secret in Secret.objects.filter(company=company_id)}
+    values = {reveal(secret) for secret in Secret.objects.filter(company=company_id)}
+    # A server that rejects a header's token quotes it without its scheme.
+    return values | {value.removeprefix("Bearer ") for value in values}

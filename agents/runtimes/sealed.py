@@ -12,7 +12,9 @@ from company.errors import Malformed, NotFound
 from company.models import Company, Secret
 from company.vault import REDACTED, reveal
 
-_CREDENTIAL = re.compile(r"key|token|secret|passw|auth|cookie|credential", re.I)
+_CREDENTIAL = re.compile(
+    r"key|token|secret|passw|auth|cookie|credential|(database|redis)_url|(^|[_-])(pat|dsn|pass|pwd)$", re.I
+)
 
 
 def seal(actor: Actor, owner: UUID, values: Mapping[str, str], *, may_keep: bool = True) -> None:

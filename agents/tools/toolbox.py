@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from agents.mcp.remote_tools import remote_tools_of
+from agents.mcp.remote_tools import RemoteTool, remote_tools_of
 from agents.models import Agent
 from agents.tools.base import REGISTRY, Context, Effect, Tool
 from company.discovery import modules_of
@@ -36,6 +36,7 @@ def why_gated(tool: Tool, context: Context, agent: Agent) -> str:
         return f"{tool.name} is gated for {member}."
     if tool.effect != Effect.READ and (member.draft_mode or member.company.draft_mode):
         return "In draft mode a person approves each write."
-    if tool.effect == Effect.OUTSIDE and context.tainted:
+    # The arguments of another server's tool can carry data out, even if it only reads.
+    if context.tainted and (tool.effect == Effect.OUTSIDE or isinstance(tool, RemoteTool)):
         return "This run has read outside text that looks like planted instructions."
     return ""

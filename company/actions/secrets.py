@@ -7,7 +7,7 @@ from company.actor import Actor, action
 from company.errors import AgainstRule, Malformed
 from company.models import Company, Secret
 from company.text import clean_name, clean_text
-from company.vault import encrypt
+from company.vault import SHORTEST_REDACTED, encrypt
 
 
 @action
@@ -21,6 +21,11 @@ def save_secret(
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,79}", env_var):
             raise Malformed("That is not the name of an environment variable.", field="envVar")
     value = clean_text("value", value, limit=20_000, required=not env_var).strip()
+    if not (managed or env_var) and len(value) < SHORTEST_REDACTED:
+        raise AgainstRule(
+            f"A secret needs {SHORTEST_REDACTED} characters, or it cannot be kept out of commands' output.",
+            field="value",
+        )
     secret, _ = Secret.objects.update_or_create(
         company=actor.company,
         name=clean_name(name),

@@ -9,11 +9,14 @@ from django.utils import timezone
 from agents.demo.model_server import call, in_turn
 from agents.guardrails import retention
 from agents.models import Run, Step
+from agents.runtimes.sealed import seal
 from agents.telemetry.logs import JsonFormatter, TextFormatter
 from agents.tools import board
 from company.actions.companies import update_company
 from company.actions.secrets import save_secret
+from company.errors import AgainstRule
 from company.models import Activity
+from company.vault import redact
 from tasks.actions.approvals import decide
 from tasks.actions.projects import create_project
 from tasks.models import Approval, Comment, Document, Issue, Status
@@ -153,3 +156,15 @@ def test_step_contents_go_after_the_retention_period_but_never_from_an_open_run(
     work_until_quiet()
     assert Issue.objects.filter(status=Status.DONE).count() == 4
     assert kept_after(3) == set()
+
+
+def test_a_secret_too_short_to_blank_out_is_refused(acme):
+    with pytest.raises(AgainstRule, match="needs 8 characters"):
+        save_secret(acme.owner, name="PIN", value="hunter2")
+
+
+def test_a_token_is_blanked_out_without_its_scheme_and_under_a_name_like_pat(acme):
+    values = {"Authorization": "Bearer tok-123456789", "GITHUB_PAT": "ghp-123456789", "STAGE": "production"}
+    seal(acme.owner, acme.engineer.id, values)
+    said = redact(fresh(acme.company), "tok-123456789 ghp-123456789 production")
+    assert said == "[secret] [secret] production"

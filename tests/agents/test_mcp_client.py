@@ -86,6 +86,12 @@ def test_a_result_with_planted_text_gates_even_an_approved_kind_of_write(acme, m
     assert "planted" in Approval.objects.get().payload["why"]
 
 
+def test_a_result_with_planted_text_gates_a_read_too(acme, model, shop_url):
+    shop(acme, url=shop_url, headers={"X-Caller": "Acme"})
+    results_of(acme, model, call("shop__caller"), call("shop__price", item="The company's plans"))
+    assert Approval.objects.get().payload["tool"] == "shop__price"
+
+
 @pytest.mark.parametrize(
     ("trouble", "cause"),
     [
