@@ -1,7 +1,6 @@
 import json
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -15,7 +14,7 @@ from company.models import Budget, Company, Secret
 from company.money import DOLLAR
 from tasks.models import Issue, Status
 from tests.support.cast import work_until_quiet
-from tests.support.servers import free_port
+from tests.support.servers import free_port, http_server
 from tests.support.visiting import signed_in
 
 KEY = "sk-typed-on-the-first-page"
@@ -142,11 +141,9 @@ def test_a_local_server_is_found_and_asked_for_its_model(settings, greeting, nam
             self.end_headers()
             self.wfile.write((models if self.path == "/v1/models" else greeting).encode())
 
-    with HTTPServer(("127.0.0.1", 0), Listing) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        address = f"http://127.0.0.1:{server.server_port}"
+    with http_server(Listing) as server:
+        address = server.url
         settings.LOCAL_MODEL_SERVERS = [f"http://127.0.0.1:{free_port()}", address]
         assert find_local_model("", "", "") == (name, address + path)
-        server.shutdown()
     with pytest.raises(AgainstRule, match=f"No server with a model answers at {address}"):
         find_local_model(address, "", "")

@@ -18,7 +18,7 @@ from tasks.models import Approval, Status
 from tests.support import shop_mcp_server
 from tests.support.api import Api
 from tests.support.cast import fresh, work_until_quiet
-from tests.support.servers import free_port
+from tests.support.servers import free_port, is_listening
 from tests.support.waiting import wait_until
 
 FINISH = call("finish", summary="Done.")
@@ -28,14 +28,9 @@ COMMAND = [sys.executable, shop_mcp_server.__file__]
 @pytest.fixture(scope="module")
 def shop_url():
     port = free_port()
-
-    def is_listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
     with subprocess.Popen([*COMMAND, str(port)]) as server:
         try:
-            wait_until(is_listening)
+            wait_until(lambda: is_listening(port))
             yield f"http://127.0.0.1:{port}/mcp"
         finally:
             server.kill()

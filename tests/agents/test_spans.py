@@ -1,5 +1,4 @@
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -11,6 +10,7 @@ from company.actions.secrets import save_secret
 from tasks.actions.approvals import decide
 from tasks.models import Approval
 from tests.support.cast import work_until_quiet
+from tests.support.servers import http_server
 
 FINISH = call("finish", summary="Done.")
 
@@ -25,21 +25,15 @@ class Receiver(BaseHTTPRequestHandler):
         self.send_response(200)
         self.end_headers()
 
-    def log_message(self, *arguments):
-        pass
-
 
 @pytest.fixture
 def received(monkeypatch):
     """Gives the spans that have reached an OTLP receiver."""
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.spans = []
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    with http_server(Receiver, spans=[]) as server:
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", server.url)
         yield lambda: otlp.provider().force_flush() and server.spans
         otlp.provider().shutdown()
         otlp.provider.cache_clear()
-        server.shutdown()
 
 
 def attributes(span):

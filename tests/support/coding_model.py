@@ -4,9 +4,9 @@ It has the agent write a file with its shell and then call the board's `finish` 
 """
 
 import json
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.servers import http_server
 
 COMMAND = "echo 'Written by a real agent.' > proof.txt"
 SUMMARY = {"summary": "Wrote proof.txt."}
@@ -69,14 +69,6 @@ class _Handler(BaseHTTPRequestHandler):
             "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events).encode()
         )
 
-    def log_message(self, *_):
-        pass
 
-
-@contextmanager
 def coding_model():
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        yield server
-        server.shutdown()
+    return http_server(_Handler, requests=[])

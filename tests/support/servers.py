@@ -1,4 +1,4 @@
-"""Databases and brokers that belong to one test."""
+"""Databases, brokers and web servers that belong to one test."""
 
 import os
 import shutil
@@ -6,7 +6,9 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
 from uuid import uuid4
@@ -101,3 +103,16 @@ class PostgresServer(_Server):
     def __exit__(self, *error):
         self.stop()
         shutil.rmtree(self.folder)
+
+
+@contextmanager
+def http_server(handler, **state):
+    """A server on loopback, with its `url`. The handler finds `state` on `self.server`."""
+    quiet = type(handler.__name__, (handler,), {"log_message": lambda *arguments: None})
+    with ThreadingHTTPServer(("127.0.0.1", 0), quiet) as server:
+        vars(server).update(state, url=f"http://127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

@@ -1,11 +1,12 @@
 """A web site for agents to fetch. Its `pages` map each path to a status, headers and a body."""
 
 import socket
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from urllib3.util import connection
+
+from tests.support.servers import http_server
 
 #: What the replaced resolver gives for public.test. No connection is ever made to it.
 PUBLIC = "93.184.215.14"
@@ -21,9 +22,6 @@ class Site(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def log_message(self, *arguments):
-        pass
-
 
 @contextmanager
 def public_site(monkeypatch, pages):
@@ -37,11 +35,6 @@ def public_site(monkeypatch, pages):
     monkeypatch.setattr(
         connection, "create_connection", lambda to, *a, **k: connect(("127.0.0.1", to[1]), *a, **k)
     )
-    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as server:
-        server.pages, server.asked = pages, []
+    with http_server(Site, pages=pages, asked=[]) as server:
         server.url = f"http://public.test:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+        yield server
