@@ -1,16 +1,43 @@
-"""For calls that cannot be interrupted, so that the caller can stop waiting for them."""
+"""Calls that a run can walk away from: on a thread of their own, or on the process's one event loop."""
 
+import asyncio
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import TypeVar
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
+
+from company.db import release_connection
 
 R = TypeVar("R")
+POLL_SECONDS = 0.5
+_guard = threading.Lock()
+_loop: asyncio.AbstractEventLoop | None = None
+
+
+class Stopped(Exception):
+    """The call was given up because its run is not to go on."""
+
+
+def wait_for(call: Future[R], seconds: float, should_stop: Callable[[], bool]) -> R:
+    """The call's result. If none comes, it cancels what it can and raises `Stopped` or `TimeoutError`."""
+    release_connection()
+    deadline = time.monotonic() + seconds
+    try:
+        while not wait([call], POLL_SECONDS).done:
+            if should_stop():
+                raise Stopped
+            if time.monotonic() > deadline:
+                raise TimeoutError
+        return call.result()
+    finally:
+        call.cancel()
 
 
 def in_background(function: Callable[[], R]) -> Future[R]:
-    """Not in a pool, whose threads would keep the process from exiting."""
+    """For a call that cannot be interrupted. Not in a pool, whose threads would keep the process alive."""
     answer: Future[R] = Future()
+    answer.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
@@ -20,3 +47,12 @@ def in_background(function: Callable[[], R]) -> Future[R]:
 
     threading.Thread(target=run, daemon=True).start()
     return answer
+
+
+def on_event_loop(call: Coroutine[Any, Any, R]) -> Future[R]:
+    global _loop
+    with _guard:
+        if _loop is None:
+            _loop = asyncio.new_event_loop()
+            threading.Thread(target=_loop.run_forever, name="network", daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(call, _loop)

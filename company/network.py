@@ -1,5 +1,6 @@
 """Which addresses the server may be told to call."""
 
+import errno
 import ipaddress
 import socket
 from urllib.parse import urlsplit
@@ -32,4 +33,14 @@ def is_public(url: str) -> bool:
         found = socket.getaddrinfo(urlsplit(url).hostname, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
         return False
-    return all(ipaddress.ip_address(address[0]).is_global for *_, address in found)
+    return all(_is_global(address[0]) for *_, address in found)
+
+
+def refuse_private(peer: str) -> None:
+    """For the very address that is dialled: a name may point elsewhere than when it was saved."""
+    if not _is_global(peer):
+        raise PermissionError(errno.EACCES, "only the instance's owner may name a private address")
+
+
+def _is_global(address: str | int) -> bool:
+    return ipaddress.ip_address(address).is_global

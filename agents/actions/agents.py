@@ -13,10 +13,11 @@ from company.actions.members import add_member, naming, require_manager_for
 from company.actions.roles import clean_tool_names, revise_instructions
 from company.actions.waking import wake
 from company.actor import Actor, action
-from company.errors import AgainstRule, Malformed
+from company.errors import AgainstRule
 from company.models import Budget, Member, Role
 from company.money import DOLLAR
 from company.queries import ceo_of
+from company.ranges import require_between
 from company.rows import store
 from company.text import clean_line
 from tasks.models import Wait
@@ -115,8 +116,7 @@ def _fill(actor: Actor, agent: Agent, fields: AgentFields) -> None:
 def _fill_work(actor: Actor, agent: Agent, fields: AgentFields) -> None:
     for name, (least, most) in _RANGES.items():
         value = fields.get(name, getattr(agent, name))
-        if not (isinstance(value, int) and least <= value <= most):
-            raise Malformed(f"{name} must be between {least} and {most:,}.", field=name)
+        require_between(name, value, least, most)
         setattr(agent, name, value)
     adapter = fields.get("adapter", agent.adapter)
     config = fields.get("adapter_config", agent.adapter_config)

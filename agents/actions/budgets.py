@@ -3,9 +3,9 @@ from agents.models import Run
 from company.actions.activity import record
 from company.actions.waking import wake
 from company.actor import Actor, action
-from company.errors import Malformed
 from company.models import Budget, Member
 from company.money import in_words
+from company.ranges import require_between
 from company.rows import store
 from tasks.models import Wait
 
@@ -15,8 +15,7 @@ def set_budget(actor: Actor, *, budget: Budget, limit: int, free_tokens_limit: i
     actor.require_owner("change budgets")
     budget.refresh_from_db()
     if free_tokens_limit is not None:
-        if not 0 <= free_tokens_limit <= 10**15:
-            raise Malformed("The limit on free tokens must be between 0 and 10¹⁵.", field="freeTokensLimit")
+        require_between("freeTokensLimit", free_tokens_limit, 0, 10**15)
         store(budget, free_tokens_limit=free_tokens_limit)
     change_limit(actor, budget, limit)
     return budget

@@ -9,6 +9,7 @@ from company.actions.secrets import save_secret
 from company.actor import Actor, action
 from company.errors import AgainstRule, Malformed
 from company.network import clean_url
+from company.ranges import require_between
 from company.rows import store
 from company.text import clean_line, clean_name
 from tasks.models import Wait
@@ -70,8 +71,8 @@ def retry_profile(actor: Actor, *, profile: ModelProfile) -> None:
 def _fill(actor: Actor, profile: ModelProfile, fields: ProfileFields) -> None:
     for name, (least, most) in _RANGES.items():
         value = fields.get(name, getattr(profile, name))
-        if isinstance(value, int) and not least <= value <= most:
-            raise Malformed(f"{name} must be between {least:,} and {most:,}.", field=name)
+        if value is not None:
+            require_between(name, value, least, most)
         setattr(profile, name, value)
     profile.name = clean_name(fields.get("name", profile.name))
     profile.input_price = fields.get("input_price", profile.input_price)

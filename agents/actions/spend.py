@@ -10,12 +10,13 @@ from agents.models import Charge, DailySpend, Run
 from company.actions.activity import record
 from company.actor import Actor, action
 from company.db import writing
-from company.errors import Forbidden, Malformed
+from company.errors import Forbidden
 from company.models import Budget, Company, Member
 from company.models.budget import WARNING_PERCENT, this_month
 from company.money import in_words
 from company.prepared import Update, plus, prepared, prepared_update
 from company.queries import budgets_of
+from company.ranges import require_between
 from company.rows import insert, load, store
 from company.text import clean_line
 from tasks.actions.inbox import alert
@@ -111,9 +112,8 @@ def report_cost(
     """Book what an outside agent has spent by itself. The money is gone, so no budget refuses it."""
     if actor.is_agent and agent != actor.member:
         raise Forbidden("An agent reports only its own spend.")
-    for field, tokens in {"inputTokens": input_tokens, "outputTokens": output_tokens}.items():
-        if not 0 <= tokens <= MOST_TOKENS:
-            raise Malformed(f"{field} must be between 0 and {MOST_TOKENS:,}.", field=field)
+    require_between("inputTokens", input_tokens, 0, MOST_TOKENS)
+    require_between("outputTokens", output_tokens, 0, MOST_TOKENS)
     live = Run.objects.filter(agent=agent.id, status=Run.Status.RUNNING).select_related("issue").first()
     run = live if live and issue in (None, live.issue) else None
     issue = run.issue if run else issue

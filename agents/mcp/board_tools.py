@@ -9,8 +9,8 @@ from agents.mcp.context import NO_ISSUE
 from agents.tools import board
 from agents.tools.base import Context, Effect, Tool
 from agents.tools.board import Identifiers, PriorityName
-from company.errors import Malformed
 from company.queries import member_or_role_named
+from company.ranges import require_between
 from tasks.actions import checkout, creating, editing
 from tasks.models import ENDED, Priority, Status
 from tasks.queries import claimable_by, get_issue, issues_of
@@ -32,8 +32,7 @@ def list_issues(
     context: Context, status: StatusName | None = None, mine: bool = False, words: str = "", offset: int = 0
 ) -> str:
     """List issues, newest first; without a status, the open ones. mine: those for you or your role."""
-    if not 0 <= offset < 10**9:
-        raise Malformed("offset is out of range.", field="offset")
+    require_between("offset", offset, 0, 10**9)
     actor = context.actor
     issues = matching(issues_of(actor), actor.company_id, words).select_related("assignee", "assignee_role")
     issues = issues.filter(status__in=[status] if status else set(Status) - set(ENDED))

@@ -12,12 +12,12 @@ from mcp import Client, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from agents.background import Stopped, on_event_loop, wait_for
 from agents.mcp.config import ServerConfig
 from agents.models.mcp import McpServer
-from agents.runtimes.config import refuse_private
 from agents.runtimes.sealed import unseal
-from agents.runtimes.waiting import Stopped, wait_for
 from company.errors import AgainstRule
+from company.network import refuse_private
 from company.text import shorten
 
 T = TypeVar("T")
@@ -82,7 +82,7 @@ def _ask(server: McpServer, question: Callable[[Client], Awaitable[T]], should_s
 
     with tempfile.TemporaryFile() as errors:
         try:
-            return wait_for(converse(errors), config.timeout_seconds, should_stop)
+            return wait_for(on_event_loop(converse(errors)), config.timeout_seconds, should_stop)
         except Stopped:
             cause = "the work was paused or taken away"
         except TimeoutError:

@@ -1,7 +1,5 @@
 """What the settings of outside agents and of MCP servers have in common."""
 
-import errno
-import ipaddress
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
@@ -52,12 +50,6 @@ class OutsideConfig(Config):
     @property
     def cap(self) -> int:
         return from_dollars(self.max_cost_usd or 0)
-
-
-def refuse_private(peer: str) -> None:
-    """For the very address that is dialled: a name may point elsewhere than when it was saved."""
-    if not ipaddress.ip_address(peer).is_global:
-        raise PermissionError(errno.EACCES, "only the instance's owner may name a private address")
 
 
 def clean_address(actor: Actor, field: str, url: str) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import orjson
 from pydantic import Field
 
+from agents.background import Stopped, on_event_loop, wait_for
 from agents.llm.errors import CallError
 from agents.llm.ladder import last_resort, with_quick_retries
 from agents.models import Agent, Step
@@ -14,7 +15,6 @@ from agents.runtimes.config import Headers, OutsideConfig, clean_address
 from agents.runtimes.sealed import masked, seal, unseal
 from agents.runtimes.signing import public_key, secret_bytes, signature_headers
 from agents.runtimes.turn import Turn
-from agents.runtimes.waiting import Stopped, wait_for
 from company.actor import Actor
 from company.errors import Malformed, NotFound
 from company.vault import REDACTED
@@ -78,7 +78,7 @@ def _attempt(turn: Turn, config: HttpConfig) -> None:
     headers["Content-Type"] = "application/json"
     request = post(config.url, body, headers, may_be_private=config.may_be_private)
     try:
-        answer = wait_for(request, config.timeout_seconds, turn.should_stop)
+        answer = wait_for(on_event_loop(request), config.timeout_seconds, turn.should_stop)
     except CallError as error:
         answer = live.scrub(str(error))
         if turn.owes_work():

@@ -1,4 +1,4 @@
-"""The HTTP client that all calls to http agents share. It lives on the loop of `waiting`."""
+"""The HTTP client that all calls to http agents share. It lives on the loop of `agents.background`."""
 
 import atexit
 import socket
@@ -6,9 +6,9 @@ from functools import cache
 
 import aiohttp
 
+from agents.background import on_event_loop
 from agents.llm.errors import CallError, Trouble, retry_after_of
-from agents.runtimes.config import refuse_private
-from agents.runtimes.waiting import start
+from company.network import refuse_private
 
 KEPT_BYTES = 4000
 CONNECT_SECONDS = 10
@@ -45,7 +45,7 @@ def _session(may_be_private: bool) -> aiohttp.ClientSession:
         auto_decompress=False,
         headers={"User-Agent": "Pulseboard", "Accept-Encoding": "identity"},
     )
-    atexit.register(lambda: start(session.close()).result(timeout=5))
+    atexit.register(lambda: on_event_loop(session.close()).result(timeout=5))
     return session
 
 

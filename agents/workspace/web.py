@@ -1,12 +1,11 @@
 """Fetching a public web page as text."""
 
 import time
-from concurrent.futures import wait
 from email.message import Message
 from typing import TYPE_CHECKING, Any
 
-from agents.background import in_background
-from agents.workspace.process import POLL_SECONDS, Poll
+from agents.background import Stopped, in_background, wait_for
+from agents.workspace.process import Poll
 from agents.workspace.text import decode, html_text, is_pdf, pdf_text
 from company.errors import AgainstRule, Forbidden, Malformed, TooLarge
 
@@ -24,11 +23,11 @@ _TOO_SLOW = "The page was still loading when its time ran out."
 def fetch_text(url: str, should_stop: Poll) -> str:
     """In a thread, since a site that sends a byte now and then can outlast every socket timeout."""
     deadline = time.monotonic() + SECONDS
-    answer = in_background(lambda: _download(url, deadline))
-    while not wait([answer], POLL_SECONDS).done:
-        if time.monotonic() > deadline or should_stop():
-            raise AgainstRule(_TOO_SLOW)
-    return _text_of(*answer.result())
+    try:
+        page = wait_for(in_background(lambda: _download(url, deadline)), SECONDS, should_stop)
+    except (Stopped, TimeoutError):
+        raise AgainstRule(_TOO_SLOW) from None
+    return _text_of(*page)
 
 
 def _download(url: str, deadline: float) -> tuple[bytes, str]:

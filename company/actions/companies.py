@@ -11,9 +11,9 @@ from company.actions.roles import add_built_in_roles
 from company.actions.waking import wake_gradually
 from company.actor import Actor, action
 from company.db import atomically
-from company.errors import Malformed
 from company.models import Budget, Company, Member, Revision, User
 from company.money import DOLLAR
+from company.ranges import require_between
 from company.rows import store
 from company.text import clean_name, clean_text
 
@@ -68,8 +68,8 @@ def update_company(actor: Actor, **changes: Unpack[CompanyChanges]) -> Company:
         Budget.objects.filter(pk=company.pk).update(name=changes["name"])
     if "description" in changes:
         changes["description"] = clean_text("description", changes["description"])
-    if not 1 <= changes.get("retention_days", 1) <= 36_500:
-        raise Malformed("retentionDays must be between 1 and 36,500.", field="retentionDays")
+    if "retention_days" in changes:
+        require_between("retentionDays", changes["retention_days"], 1, 36_500)
     changed: dict[str, Any] = {name: new for name, new in changes.items() if getattr(company, name) != new}
     if changed:
         store(company, **changed)

@@ -13,6 +13,7 @@ from company.actor import Actor, action
 from company.errors import AgainstRule, Malformed, TooLarge
 from company.models import Member
 from company.network import clean_url
+from company.ranges import require_between
 from company.text import clean_line, clean_name
 from tasks.intake.services import SERVICES
 from tasks.intake.services.chat import Chat
@@ -82,9 +83,10 @@ def _fill(actor: Actor, source: Source, fields: SourceFields) -> None:
     _rename(source, clean_name(fields.get("name", source.name)))
     source.enabled = fields.get("enabled", source.enabled)
     source.project = fields.get("project", source.project)
-    source.ttl_minutes = _minutes("ttl_minutes", fields.get("ttl_minutes", source.ttl_minutes), least=1)
-    silence = fields.get("silence_minutes", source.silence_minutes)
-    source.silence_minutes = None if silence is None else _minutes("silence_minutes", silence, least=0)
+    source.ttl_minutes = fields.get("ttl_minutes", source.ttl_minutes)
+    require_between("ttl_minutes", source.ttl_minutes, 1, LONGEST_MINUTES)
+    source.silence_minutes = fields.get("silence_minutes", source.silence_minutes)
+    require_between("silence_minutes", source.silence_minutes or 0, 0, LONGEST_MINUTES)
     source.check_silence_at = timezone.now()
     _fill_listeners(source, fields)
     if secret := fields.get("secret", "").strip():
@@ -99,12 +101,6 @@ def _rename(source: Source, name: str) -> None:
     if source.company.sources.exclude(pk=source.pk).filter(name__iexact=name).exists():
         raise AgainstRule(f"There is a source called {name} already.", field="name")
     source.name = name
-
-
-def _minutes(field: str, minutes: int, *, least: int) -> int:
-    if not least <= minutes <= LONGEST_MINUTES:
-        raise Malformed(f"{field} must be between {least} and {LONGEST_MINUTES:,}.", field=field)
-    return minutes
 
 
 def _fill_listeners(source: Source, fields: SourceFields) -> None:

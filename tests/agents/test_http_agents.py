@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from django.core import serializers
 from django.db import connection
 
+from agents import background
 from agents.actions.agents import create_agent, update_agent
 from agents.actions.runs import resume_parked
 from agents.actions.spend import report_cost
@@ -16,7 +17,6 @@ from agents.demo.model_server import ModelServer, Raw
 from agents.llm import ladder
 from agents.models import Agent, Run, Step
 from agents.runs.live import fenced_actor
-from agents.runtimes import waiting
 from company.errors import Forbidden, Malformed
 from company.models import Activity, Budget, Company, Secret
 from company.money import DOLLAR
@@ -35,7 +35,7 @@ SECRET = "whsec_" + b64encode(b"sixteen byte key").decode()
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
     monkeypatch.setattr(ladder, "QUICK_DELAYS", (0, 0, 0))
-    monkeypatch.setattr(waiting, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(background, "POLL_SECONDS", 0.02)
 
 
 @pytest.fixture
