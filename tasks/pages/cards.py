@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from company.actor import Actor
+from company.prepared import prepared
 from tasks.models import Issue
 from tasks.next_move import RELATED, NextMove, next_moves
 
@@ -24,9 +25,14 @@ def first_ids(issues: QuerySet[Issue], most: int) -> list[UUID]:
     return list(issues.values_list("id", flat=True)[:most])
 
 
+@prepared
+def _with_what_cards_show(ids: list[UUID]) -> QuerySet[Issue]:
+    return Issue.objects.filter(pk__in=ids).select_related(*RELATED, "project").defer(*_UNSHOWN)
+
+
 def cards_of(actor: Actor, ids: Iterable[UUID]) -> list[Card]:
     wanted = list(dict.fromkeys(ids))
-    found = Issue.objects.select_related(*RELATED, "project").defer(*_UNSHOWN).in_bulk(wanted)
+    found = {issue.id: issue for issue in _with_what_cards_show(wanted)}
     issues = [found[id] for id in wanted if id in found]
     moves = next_moves(issues, actor.company)
     return [Card(issue, moves[issue.id]) for issue in issues]
