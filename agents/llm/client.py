@@ -46,8 +46,13 @@ def load_litellm() -> Any:
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
     os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
     os.environ["LITELLM_MODE"] = "PRODUCTION"
+    import httpx
     import litellm
 
+    # LiteLLM's clients take httpx's default, under which the 101st call waits for one of the others.
+    httpx._config.DEFAULT_LIMITS.max_connections = None
+    # For OpenAI-compatible servers. A redirect could lead from a public address to a private one.
+    litellm.client_session = httpx.Client(follow_redirects=False)
     litellm.disable_hf_tokenizer_download = True
     litellm.suppress_debug_info = True
     litellm.drop_params = True

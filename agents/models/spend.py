@@ -41,6 +41,9 @@ class Charge(Row):
             ),
         ]
 
+    def __str__(self) -> str:
+        return f"A call to {self.model_name}"
+
 
 class DailySpend(models.Model):
     """Charges summed by day, so that charts need not read them all."""

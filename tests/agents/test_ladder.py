@@ -1,5 +1,7 @@
 import socket
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import timedelta
 from itertools import pairwise
@@ -10,7 +12,8 @@ from django.utils import timezone
 from agents.actions.profiles import create_profile, retry_profile, update_profile
 from agents.actions.runs import retry, take_over
 from agents.demo.model_server import Raw, call
-from agents.models import Charge, Run, Step
+from agents.llm.client import complete
+from agents.models import Charge, ModelProfile, Run, Step
 from agents.runs import worker
 from company.money import DOLLAR
 from tasks.models import InboxItem, Reason, Status, Wait
@@ -173,6 +176,26 @@ def test_a_refused_connection_costs_nothing(acme, model, naps):
         issue = acme.issue(assignee=acme.engineer)
         work_until_quiet()
     assert (fresh(issue).waits_for, fresh(issue).cost, len(naps)) == (Wait.RETRY, 0, 3)
+
+
+def test_a_redirect_is_not_followed(acme, model, naps):
+    model.script = lambda prompt: Raw(307, headers={"Location": f"{model.url}/elsewhere"})
+    issue = acme.issue(assignee=acme.engineer)
+    work_until_quiet()
+    assert (len(model.prompts), fresh(issue).waits_for) == (1, Wait.RESCUE)
+
+
+@pytest.mark.parametrize("name", ["openai/scripted", "mistral/scripted"])
+def test_more_than_a_hundred_calls_can_wait_at_once(model, name):
+    all_have_arrived = threading.Barrier(105, timeout=60)
+    model.script = lambda prompt: f"Number {all_have_arrived.wait()}"
+    options = {"model": name, "api_base": model.url, "api_key": "none", "timeout": 90}
+
+    def ask(_):
+        return complete(ModelProfile(model=name), [{"role": "user", "content": "Hi"}], [], **options).text
+
+    with ThreadPoolExecutor(105) as pool:
+        assert len(set(pool.map(ask, range(105)))) == 105
 
 
 def test_one_company_cannot_take_all_the_threads(acme, outsider, settings):

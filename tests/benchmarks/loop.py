@@ -65,7 +65,7 @@ def slow(instance, model):
     up = instance.up()
     company = Company(instance, model, agents=200)
     issue_ids = in_parallel(company.assign, range(200))
-    wait_until(lambda: len(model.prompts) == 200, 200)
+    wait_until(lambda: len(model.prompts) == 200)
     # Longer than a lease.
     time.sleep(25)
     get = median_ms(lambda issue_id: company.api.get(f"issues/{issue_id}"), issue_ids)

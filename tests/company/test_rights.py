@@ -33,6 +33,7 @@ def resolver(monkeypatch):
         {"model": "openai/gpt-4o", "api_key": "k", "api_base": "http://127.0.0.1:8080"},
         {"model": "openai/gpt-4o", "api_key": "k", "api_base": "http://inside.example"},
         {"model": "openai/gpt-4o", "api_key": "os.environ/OPENAI_API_KEY"},
+        {"model": "anthropic/claude", "api_key": "k", "api_base": "https://models.example"},
         {"model": "bedrock/some-model", "api_key": "k"},
         {"model": "ollama/llama3", "api_key": "k"},
     ],
