@@ -35,6 +35,10 @@ Update = tuple[QuerySet[Any], dict[str, Any]]
 SHAPES_KEPT = 128
 
 
+class Statement(str):
+    """SQL that is run often, so that PostgreSQL does well to plan it once too."""
+
+
 def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, list[R]]:
     @lru_cache(SHAPES_KEPT)
     def compiled(shape: Shape) -> tuple[Any, Any, str, Sequence[Any]]:
@@ -43,7 +47,7 @@ def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, list[R]]:
         sql, parameters = compiler.as_sql()
         converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
         compiler.get_converters = lambda columns: converters
-        return rows, compiler, sql, parameters
+        return rows, compiler, Statement(sql), parameters
 
     @wraps(build)
     def fetch(*arguments: Any) -> list[R]:
@@ -68,7 +72,8 @@ def prepared_update(build: Callable[P, Update]) -> Callable[P, int]:
         rows, values = _call_with_stand_ins(build, shape)
         query = rows.query.chain(UpdateQuery)
         query.add_update_values(values)
-        return query.get_compiler(using=DEFAULT_DB_ALIAS).as_sql()
+        sql, parameters = query.get_compiler(using=DEFAULT_DB_ALIAS).as_sql()
+        return Statement(sql), parameters
 
     @wraps(build)
     def update(*arguments: Any) -> int:

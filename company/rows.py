@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 
-from company.prepared import prepared
+from company.prepared import Statement, prepared
 
 M = TypeVar("M", bound=Model)
 
@@ -54,7 +54,7 @@ def _insert_sql(model: type[Model]) -> str:
     columns = [f'"{field.column}"' for field in meta.concrete_fields if field is not meta.auto_field]
     returning = f' RETURNING "{meta.auto_field.column}"' if meta.auto_field else ""
     slots = ", ".join(["%s"] * len(columns))
-    return f'INSERT INTO "{meta.db_table}" ({", ".join(columns)}) VALUES ({slots}){returning}'
+    return Statement(f'INSERT INTO "{meta.db_table}" ({", ".join(columns)}) VALUES ({slots}){returning}')
 
 
 @cache
@@ -62,4 +62,5 @@ def _update_sql(model: type[Model], names: tuple[str, ...]) -> tuple[str, list[A
     meta = model._meta
     fields: list[Any] = [meta.get_field(name) for name in names]
     changes = ", ".join(f'"{field.column}" = %s' for field in fields)
-    return f'UPDATE "{meta.db_table}" SET {changes} WHERE "{meta.pk.column}" = %s', [*fields, meta.pk]
+    sql = Statement(f'UPDATE "{meta.db_table}" SET {changes} WHERE "{meta.pk.column}" = %s')
+    return sql, [*fields, meta.pk]

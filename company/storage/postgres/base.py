@@ -5,9 +5,16 @@ from typing import Any
 
 from django.db.backends.postgresql import base
 
+from company.storage.postgres.statements import Operations, PreparingCursor
+
 
 class DatabaseWrapper(base.DatabaseWrapper):
     pool: Any
+    ops_class = Operations
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        self.connection.cursor_factory = PreparingCursor
+        return super().create_cursor(name)
 
     # The pool's own health check costs a round trip, and sleeps ever longer after each dead connection.
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
