@@ -4,7 +4,7 @@ import logging
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from agents.models import Agent, Run
@@ -33,9 +33,23 @@ log = logging.getLogger(__name__)
 def heartbeat(member_id: UUID | str) -> None:
     for agent_id, company_id in _if_due(UUID(str(member_id)), timezone.now()):
         with worker.thread_for(company_id) as granted:
-            while granted and not worker.stopping.is_set() and (run := start_run(company_id, agent_id)):
-                with following(run):
-                    conduct(run)
+            worked = granted and work_while_due(company_id, agent_id)
+            # A full worker has turned agents away. They would otherwise wait for the next tick.
+            while worked and worker.is_full(company_id):
+                worked = any(
+                    work_while_due(company_id, waiting)
+                    for waiting in _longest_waiting(company_id, timezone.now())
+                )
+
+
+def work_while_due(company_id: UUID, agent_id: UUID) -> bool:
+    """Whether there was anything to do."""
+    worked = False
+    while not worker.stopping.is_set() and (run := start_run(company_id, agent_id)):
+        with following(run):
+            conduct(run)
+        worked = True
+    return worked
 
 
 def start_run(company_id: UUID, agent_id: UUID) -> Run | None:
@@ -126,3 +140,10 @@ def _open_runs(agent_id: UUID) -> QuerySet[Run]:
 @prepared
 def _latest_news(agent_id: UUID, issue_id: UUID) -> QuerySet[InboxItem, tuple[str, datetime]]:
     return open_items(agent_id).filter(issue=issue_id).order_by("-id").values_list("reason", "created_at")[:1]
+
+
+@prepared
+def _longest_waiting(company_id: UUID, now: datetime) -> QuerySet[Member, UUID]:
+    busy = Run.objects.filter(agent=OuterRef("pk"), status=Run.Status.RUNNING)
+    due = Member.objects.filter(~Exists(busy), company=company_id, wake_at__lte=now, paused=False)
+    return due.order_by("wake_at").values_list("id", flat=True)[:10]

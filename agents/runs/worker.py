@@ -34,18 +34,18 @@ def lease() -> timedelta:
     return timedelta(seconds=settings.RUN_LEASE_SECONDS)
 
 
-def _has_room(company_id: UUID) -> bool:
+def is_full(company_id: UUID) -> bool:
     """Some threads are always left for the tick, and for other companies."""
     threads = settings.CELERY_WORKER_CONCURRENCY
     for_runs, for_one_company = max(threads - 1 - threads // 32, 1), max(threads * 4 // 5, 1)
-    return _threads_by_company.total() < for_runs and _threads_by_company[company_id] < for_one_company
+    return _threads_by_company.total() >= for_runs or _threads_by_company[company_id] >= for_one_company
 
 
 @contextmanager
 def thread_for(company_id: UUID) -> Iterator[bool]:
     """Whether the company may use this thread for a run."""
     with _guard:
-        granted = _has_room(company_id) and not stopping.is_set()
+        granted = not (is_full(company_id) or stopping.is_set())
         _threads_by_company[company_id] += granted
     try:
         yield granted

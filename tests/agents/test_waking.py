@@ -55,6 +55,13 @@ def test_an_agent_has_one_live_run(acme):
     assert start_run(acme.company.id, acme.engineer.id) is None
 
 
+def test_a_full_worker_goes_on_to_the_agents_that_it_turned_away(acme, settings):
+    settings.CELERY_WORKER_CONCURRENCY = 2
+    issues = [acme.issue(assignee=agent) for agent in (acme.engineer, acme.analyst, acme.ceo)]
+    heartbeat(acme.engineer.id)
+    assert {fresh(issue).status for issue in issues} == {Status.DONE}
+
+
 def test_an_agent_on_heartbeats_only_waits_for_its_heartbeat(clock, acme, model):
     issue = acme.issue(assignee=acme.hire("Slow", wakes_at_once=False))
     add_comment(acme.owner, issue=issue, body="@Slow now!")
