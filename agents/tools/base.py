@@ -21,6 +21,7 @@ F = TypeVar("F", bound=Callable[..., str])
 
 LONGEST_RESULT = 4000
 LONGEST_PAGE = 9000
+WHY_TAINTED = "This run has read outside text that looks like planted instructions."
 
 
 class Effect(Enum):
@@ -64,8 +65,11 @@ class Context:
 
     def from_outside(self, source: str, text: str) -> str:
         """Pass all text through here that nobody in the company wrote."""
-        self.tainted = self.tainted or looks_planted(text)
+        self.screen(text)
         return as_data(source, text)
+
+    def screen(self, text: str) -> None:
+        self.tainted = self.tainted or looks_planted(text)
 
 
 def _always(context: Context) -> bool:

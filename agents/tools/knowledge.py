@@ -1,7 +1,7 @@
 """Tools for what the company knows."""
 
 from agents.briefing.wording import told_by
-from agents.tools.base import Context, Effect, tool
+from agents.tools.base import WHY_TAINTED, Context, Effect, tool
 from company.errors import NotFound
 from tasks.actions import notes
 from tasks.models import Comment, Document
@@ -36,7 +36,7 @@ def note_text(note: Note) -> str:
 
 def _if_tainted(context: Context) -> str:
     # A note would carry planted instructions into runs that never read them.
-    return "This run has read outside text that looks like planted instructions." if context.tainted else ""
+    return WHY_TAINTED if context.tainted else ""
 
 
 @tool(Effect.BOARD, core=True, gate=_if_tainted)

@@ -4,7 +4,7 @@ from functools import cache
 
 from agents.mcp.remote_tools import RemoteTool, remote_tools_of
 from agents.models import Agent
-from agents.tools.base import REGISTRY, Context, Effect, Tool
+from agents.tools.base import REGISTRY, WHY_TAINTED, Context, Effect, Tool
 from company.discovery import modules_of
 from company.models import Member
 
@@ -38,5 +38,5 @@ def why_gated(tool: Tool, context: Context, agent: Agent) -> str:
         return "In draft mode a person approves each write."
     # The arguments of another server's tool can carry data out, even if it only reads.
     if context.tainted and (tool.effect == Effect.OUTSIDE or isinstance(tool, RemoteTool)):
-        return "This run has read outside text that looks like planted instructions."
+        return WHY_TAINTED
     return ""
