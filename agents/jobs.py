@@ -5,8 +5,10 @@ from celery import signals
 from django.db import close_old_connections
 
 from agents import heartbeat, tick
+from agents.guardrails import retention
 from agents.llm.client import load_litellm
 from agents.runs import worker
+from agents.telemetry.following import exports_spans
 from company.actions.waking import HEARTBEAT_JOB
 from company.celery import app
 
@@ -22,6 +24,11 @@ def run_heartbeat(agent_id: str) -> None:
 @app.task(name="agents.tick")
 def run_tick() -> None:
     tick.tick()
+
+
+@app.task(name="agents.empty_old_steps")
+def empty_old_steps() -> None:
+    retention.empty_old_steps()
 
 
 @signals.worker_init.connect
@@ -55,3 +62,11 @@ def stop_keeping_leases(**_: Any) -> None:
     _worker_gone.set()
     while _lease_keepers:
         _lease_keepers.pop().join()
+
+
+@signals.worker_shutdown.connect
+def send_last_spans(**_: Any) -> None:
+    if exports_spans():
+        from agents.telemetry.otlp import provider  # slow to import
+
+        provider().force_flush(timeout_millis=3000)

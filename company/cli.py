@@ -27,8 +27,10 @@ def main() -> None:
     elif arguments in (["--version"], ["version"]):
         print(f"Pulseboard {VERSION}")
     elif arguments[0] == "demo":
+        from company.home import switch_to_scratch_home  # slow to import
+
         with tempfile.TemporaryDirectory(prefix="pulseboard-demo-", ignore_cleanup_errors=True) as home:
-            _leave_real_instance_alone(home)
+            switch_to_scratch_home(home)
             _run(arguments)
     else:
         _run(arguments)
@@ -45,12 +47,6 @@ def commands() -> dict[str, str]:
                     case ast.Assign(targets=[ast.Name("help")], value=ast.Constant(str(summary))):
                         found[path.stem] = summary
     return dict(sorted(found.items()))
-
-
-def _leave_real_instance_alone(home: str) -> None:
-    for name in ("DATABASE_URL", "REDIS_URL", "PULSEBOARD_URL", "PULSEBOARD_SECRET_KEY"):
-        os.environ.pop(name, None)
-    os.environ["PULSEBOARD_HOME"] = home
 
 
 def _run(arguments: list[str]) -> None:

@@ -38,3 +38,10 @@ def write_secret_key(home: Path, key: str) -> None:
         file.flush()
         os.fsync(file)
     draft.replace(home / KEY_FILE)
+
+
+def switch_to_scratch_home(folder: str) -> None:
+    """Leave the real instance alone. Call it before the settings are read."""
+    for name in ("DATABASE_URL", "REDIS_URL", "PULSEBOARD_URL", "PULSEBOARD_SECRET_KEY"):
+        os.environ.pop(name, None)
+    os.environ["PULSEBOARD_HOME"] = folder

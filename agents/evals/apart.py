@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 
-_OF_THE_REAL_INSTANCE = ("DATABASE_URL", "REDIS_URL", "PULSEBOARD_URL", "PULSEBOARD_SECRET_KEY")
+from company.home import switch_to_scratch_home
 
 
 @contextmanager
@@ -34,12 +34,9 @@ def _move_in(home: str) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    for name in _OF_THE_REAL_INSTANCE:
-        os.environ.pop(name, None)
+    switch_to_scratch_home(home)
     # No worker renews leases here, so one has to outlast any case.
-    os.environ.update(
-        PULSEBOARD_HOME=home, PULSEBOARD_LEASE_SECONDS="86400", DJANGO_SETTINGS_MODULE="company.settings"
-    )
+    os.environ.update(PULSEBOARD_LEASE_SECONDS="86400", DJANGO_SETTINGS_MODULE="company.settings")
     django.setup()
     call_command("migrate", verbosity=0, skip_checks=True)
 

@@ -15,7 +15,7 @@ from company.actions.roles import built_in_roles
 from company.actor import Actor
 from company.models import Budget, Role
 from company.money import CENT
-from company.vault import redact
+from company.vault import scrub
 from tasks.models import WORKABLE, Goal, Issue, Priority
 from tasks.models.routine import Routine
 
@@ -139,11 +139,7 @@ class _Export:
 
     def _scrub(self, value: Any) -> Any:
         """Before it becomes YAML, whose quoting could hide a secret from the search."""
-        if isinstance(value, dict):
-            return {self._scrub(key): self._scrub(each) for key, each in value.items()}
-        if isinstance(value, list):
-            return [self._scrub(each) for each in value]
-        return redact(self.catalog.company, value) if isinstance(value, str) else value
+        return scrub(self.catalog.company, value)
 
 
 def _path(kind: str, slug: str) -> str:

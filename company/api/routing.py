@@ -54,7 +54,6 @@ def endpoint(
 
 get = partial(endpoint, "GET")
 post = partial(endpoint, "POST")
-put = partial(endpoint, "PUT")
 patch = partial(endpoint, "PATCH")
 delete = partial(endpoint, "DELETE")
 
