@@ -1,6 +1,6 @@
 """When a run is getting nowhere."""
 
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from agents.loop.transcript import ToolCall, Transcript, parse_arguments
 from agents.models import Step
@@ -9,8 +9,9 @@ from agents.runs.live import LiveRun
 
 #: Replies in a row in which no tool call worked, or there was none.
 FRUITLESS_TURNS = 4
-#: The same call, in a row.
+#: The same call, or the same round of calls, in a row.
 REPEATS = 3
+LONGEST_ROUND = 6
 STEPS_PER_MODEL_CALL = 10
 
 
@@ -34,14 +35,13 @@ def require_progress(live: LiveRun, transcript: Transcript) -> None:
 
 
 def require_new_call(transcript: Transcript, call: ToolCall) -> None:
-    arguments, repeats = parse_arguments(call.arguments), 0
-    for step in reversed(transcript.spoken):
-        if step.kind == Step.Kind.TOOL:
-            if (step.name, step.data["arguments"]) != (call.name, arguments):
-                return
-            repeats += 1
-            if repeats == REPEATS:
-                raise LimitReached(f"the model kept repeating the same call to {call.name}.")
+    made = (step for step in reversed(transcript.spoken) if step.kind == Step.Kind.TOOL)
+    newest_first = [(call.name, parse_arguments(call.arguments))]
+    newest_first += [(step.name, step.data["arguments"]) for step in islice(made, LONGEST_ROUND * REPEATS)]
+    for size in range(1, LONGEST_ROUND + 1):
+        if newest_first[: size * REPEATS + 1] == [*newest_first[:size] * REPEATS, newest_first[0]]:
+            what = f"call to {call.name}" if size == 1 else f"round of {size} calls"
+            raise LimitReached(f"the model kept repeating the same {what}.")
 
 
 def _is_no_success(step: Step) -> bool:

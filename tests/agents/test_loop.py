@@ -122,6 +122,7 @@ def test_a_bad_call_goes_back_to_the_model_with_its_cause(acme, model, bad, name
     [
         (lambda prompt: "Sure, I will do that!", "in prose", 4),
         (lambda prompt: call("comment", body="Again."), "repeating", 4),
+        (lambda prompt: call("comment", body=f"Point {prompt.turn % 5}."), "round of 5 calls", 16),
         (lambda prompt: call(f"invented_{prompt.turn}"), "kept failing", 4),
         (
             lambda prompt: call(
