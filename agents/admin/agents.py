@@ -29,7 +29,9 @@ class AgentForm(BudgetedForm, GatingForm):
     aliases = {"reportsTo": "manager"}
 
     name = forms.CharField(widget=UnfoldAdminTextInputWidget, help_text="Others @mention it by this name.")
-    role = forms.ModelChoiceField(Role.objects.order_by("name"), widget=UnfoldAdminSelectWidget)
+    role = forms.ModelChoiceField(
+        Role.objects.order_by("name"), widget=UnfoldAdminSelectWidget, empty_label="Choose a role"
+    )
     manager = forms.ModelChoiceField(
         Member.objects.all(),
         widget=UnfoldAdminSelectWidget,
@@ -43,6 +45,7 @@ class AgentForm(BudgetedForm, GatingForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.fields["model"].empty_label = "The company's first, or none for an outside agent"
         if self.row:
             self.initial.update({name: self.row.member.serializable_value(name) for name in _OF_THE_MEMBER})
             self.fields["manager"].required, self.fields["manager"].empty_label = True, None

@@ -17,7 +17,7 @@ from company.actor import Actor
 from company.errors import Malformed
 from company.models import Budget
 from company.models.budget import WARNING_PERCENT, this_month
-from company.money import in_words
+from company.money import DOLLAR, in_words
 from company.pages.amounts import typed_dollars
 from company.pages.frame import route
 from company.queries import budgets_of, find
@@ -42,7 +42,10 @@ def show(request: HttpRequest, actor: Actor) -> HttpResponse:
         "put_off": put_off,
         "models": actor.company.model_profiles.filter(unwell).order_by("name"),
         "lacks_model": parked.filter(parked_for=Wait.MODEL, agent__model=None, agent__adapter="llm").exists(),
-        "budgets": _tight_budgets(actor, parked.filter(parked_for=Wait.BUDGET)),
+        "budgets": [
+            (budget, runs, _enough_for(budget))
+            for budget, runs in _tight_budgets(actor, parked.filter(parked_for=Wait.BUDGET))
+        ],
     }
     return render(request, "agents/attention.html", context)
 
@@ -72,6 +75,11 @@ def _tight_budgets(actor: Actor, parked: QuerySet[Run]) -> list[tuple[Budget, li
     for budget in low.exclude(pk__in=gone).order_by("-booked")[:SHOWN]:
         waiting.setdefault(budget, [])
     return list(waiting.items())[:SHOWN]
+
+
+def _enough_for(budget: Budget) -> int:
+    """The least limit, in whole dollars, at which the budget is no longer low."""
+    return (budget.spent * 100 // WARNING_PERCENT // DOLLAR + 1) * DOLLAR
 
 
 def take_issue(request: HttpRequest, actor: Actor, name: str) -> None:

@@ -29,14 +29,16 @@ def show_home(request: HttpRequest, actor: Actor) -> HttpResponse:
     replies = runs.filter(kind=Run.Kind.REPLY).select_related("agent__member", "issue")
     done = issues_of(actor).filter(status=Status.DONE, ended_at__isnull=False).order_by("-ended_at")
     progress = progress_by(actor, "goal")
+    agents = colleagues(actor.company_id).filter(kind=Member.Kind.AGENT)
     context = {
         "approvals": approvals[:rows],
         "mine": mine[:rows],
+        "held_back": agents.exclude(standstill="").order_by("handle")[:rows] if actor.is_owner else [],
         "has_more": max(len(mine), len(approvals)) > rows,
         "held": cards_of(actor, first_ids(held.order_by("priority", "number"), 2 * ROWS)),
         "replies": replies.order_by("agent__member__handle")[:ROWS],
         "at_work": runs.values("agent").union(held.values("assignee")).count(),
-        "agents": colleagues(actor.company_id).filter(kind=Member.Kind.AGENT).count(),
+        "agents": agents.count(),
         "done": done.defer("description")[:5],
         "goals": [(goal, progress[goal.id]) for goal in goals_of(actor).filter(is_standing=False)[:GOALS]],
         "overall": progress_by(actor, "company")[actor.company_id],

@@ -62,7 +62,12 @@ def open_runs(actor: Actor, issue: Issue) -> list[tuple[Run, list[StepLine]]]:
     for step in steps:
         step.data = {"arguments": step.data.get("arguments", {})}
     lines = [_line(step) for step in displayed_steps(actor, steps)]
-    return [(run, [line for line in lines if line.step.run_id == run.id]) for run in runs]
+    return [(run, [line for line in lines if _adds_to(run, line.step)]) for run in runs]
+
+
+def _adds_to(run: Run, step: Step) -> bool:
+    """Why a run waits is both its reason and its last note."""
+    return step.run_id == run.id and not (step.kind == Step.Kind.NOTE and step.text == run.reason)
 
 
 def _line(step: Step) -> StepLine:

@@ -22,6 +22,10 @@ def source_of(secret: Secret) -> str:
 class SecretForm(ActionForm):
     value = SecretField(required=False, help_text="Stored encrypted, and never shown again.")
 
+    class Meta:
+        labels = {"env_var": "Variable"}
+        help_texts = {"env_var": "Or read the value from this variable in the server's environment."}
+
 
 @register(Secret)
 class SecretAdmin(CompanyAdmin):

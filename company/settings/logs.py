@@ -1,4 +1,6 @@
 import sys
+from http import HTTPStatus
+from logging import LogRecord
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -11,6 +13,12 @@ if _format not in _FORMATTERS:
 # Below WARNING these print every tick, whole prompts, or addresses that hold tokens.
 _TALKATIVE = ("celery", "LiteLLM", "openai", "httpx", "httpcore", "urllib3", "apprise")
 
+
+def _is_fault(record: LogRecord) -> bool:
+    """A 503 is the health check's answer, which a probe asks for every few seconds."""
+    return getattr(record, "status_code", None) != HTTPStatus.SERVICE_UNAVAILABLE
+
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -18,7 +26,7 @@ LOGGING = {
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "masking"}},
     "root": {"handlers": ["console"], "level": env.str("PULSEBOARD_LOG_LEVEL", "WARNING").upper()},
     "loggers": {
-        "django.request": {"level": "ERROR"},
+        "django.request": {"level": "ERROR", "filters": [_is_fault]},
         **{name: {"level": "WARNING"} for name in _TALKATIVE},
     },
 }

@@ -42,7 +42,8 @@ def ago(moment: datetime | None) -> str:
     if abs(past) >= timedelta(days=14):
         words = f"{local.day} {local:%b %Y}"
     elif past < timedelta(0):
-        words = f"in {duration(max(-past, timedelta(seconds=1)))}"
+        # Without the slack, a week from a moment ago would read "in 6 d".
+        words = f"in {duration(max(-past * 1.01, timedelta(seconds=1)))}"
     else:
         words = f"{duration(past)} ago" if past >= timedelta(minutes=1) else "just now"
     exact = f"{local.day} {local:%b %Y, %H:%M %Z}"

@@ -10,10 +10,15 @@ const Live = (() => {
   let pending = 0;
   let held = false;
   let failures = 0;
+  let outage;
+
+  function notice(text, level) {
+    const note = Object.assign(document.createElement("p"), { className: `toast ${level}`, textContent: text });
+    return document.getElementById("toasts").appendChild(note);
+  }
 
   function toast(text, level = "") {
-    const note = Object.assign(document.createElement("p"), { className: `toast ${level}`, textContent: text });
-    document.getElementById("toasts").append(note);
+    const note = notice(text, level);
     setTimeout(() => note.remove(), level === "error" ? 10_000 : 5000);
   }
 
@@ -57,11 +62,12 @@ const Live = (() => {
       const html = await response.text();
       if (response.status >= 500) throw new Error(response.statusText);
       failures = 0;
+      outage?.remove();
       if (turn !== latest || held || response.status === 204) return;
       if (response.redirected) location.reload();
       else show(html);
     } catch {
-      if (++failures === 3) toast("Pulseboard is not answering. This page will catch up when it does.", "error");
+      if (++failures === 3) outage = notice("Pulseboard is not answering. This page will catch up when it does.", "error");
     } finally {
       pending--;
     }

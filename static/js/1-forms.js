@@ -70,6 +70,14 @@ const Forms = (() => {
     }
   });
 
+  // Cancelling an edit drops what was typed, so the fields follow the server again.
+  document.addEventListener("reset", ({ target: form }) => {
+    const editor = form.closest("details[data-closes]");
+    if (!editor) return;
+    Live.release(form);
+    editor.open = false;
+  });
+
   let typing;
   document.addEventListener("input", ({ target }) => {
     if (target.type !== "search" || !target.form?.hasAttribute("data-autosubmit")) return;

@@ -1,5 +1,6 @@
 """The people of a company, and invitations to it."""
 
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.contrib import messages
@@ -22,6 +23,7 @@ def show(request: HttpRequest, actor: Actor, link: str = "") -> HttpResponse:
         "invitations": invitations if actor.is_owner else [],
         "accesses": Member.Access.choices,
         "link": link,
+        "is_local_link": urlsplit(link).hostname in ("127.0.0.1", "localhost", "::1"),
     }
     return render(request, "tasks/people.html", context)
 

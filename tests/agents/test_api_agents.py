@@ -20,7 +20,7 @@ def company(acme):
     return f"companies/{acme.company.id}"
 
 
-def test_health_says_why_no_work_can_be_done(db):
+def test_health_says_why_no_work_can_be_done_and_logs_no_error(db, caplog):
     def health():
         response = Client().get("/api/health")
         return response.status_code, response.json().get("error", "")[:9]
@@ -30,6 +30,7 @@ def test_health_says_why_no_work_can_be_done(db):
     assert health() == (503, "Beat has ")
     report_alive(Process.BEAT)
     assert health() == (200, "")
+    assert not caplog.records
 
 
 def test_a_company_set_up_over_rest_works_on_its_goal(api, model):

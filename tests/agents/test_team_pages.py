@@ -69,6 +69,19 @@ def test_work_that_is_put_off_is_listed_and_retried(acme, model, maria):
     assert fresh(issue).status == Status.DONE
 
 
+def test_work_that_a_low_budget_holds_back_leads_to_the_limit_that_frees_it(acme, maria):
+    store(Budget.objects.get(pk=acme.analyst.id), limit=9 * DOLLAR, booked=8 * DOLLAR)
+    issue = acme.issue(assignee=acme.analyst)
+    work_until_quiet()
+    assert "Needs you Analyst is holding back" in words(maria.get("/ACM/"))
+    assert "See the budget" in words(maria.get(issue.get_absolute_url()))
+    assert "start again at a limit of $11.00" in words(maria.get("/ACM/attention"))
+    maria.post(f"/ACM/attention/budgets/{acme.analyst.id}", {"limit": "11"})
+    work_until_quiet()
+    assert fresh(issue).status == Status.DONE
+    assert "Nothing is waiting for you" in words(maria.get("/ACM/"))
+
+
 def test_a_plan_is_shown_step_by_step_for_approval(acme, model, maria):
     update_company(acme.owner, approves_plans=True)
     step = call("create_issue", title="Write the first post", description="", assignee="analyst")

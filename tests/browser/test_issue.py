@@ -98,6 +98,24 @@ def test_typed_text_survives_an_update_a_refusal_and_a_reload(page, acme):
     expect(page.locator("#audience")).to_have_text("Wakes Analyst.")
 
 
+def test_a_question_is_answered_and_an_edit_is_cancelled(page, acme, model):
+    model.script = lambda prompt: call("ask_person", question="Which domain?")
+    issue = acme.issue("Old title", assignee=acme.analyst)
+    work_until_quiet()
+    page.goto(issue.get_absolute_url())
+
+    page.get_by_label("Edit the title and description").click()
+    page.get_by_label("Title", exact=True).fill("New title")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Old title")
+
+    page.get_by_role("link", name="Answer").click()
+    expect(page.get_by_label("Comment", exact=True)).to_be_focused()
+    page.keyboard.type("example.org")
+    page.get_by_role("button", name="Comment").click()
+    expect(page.get_by_label("Status")).to_have_value("todo")
+
+
 def test_a_link_to_an_old_comment_opens_the_timeline_that_far(page, acme):
     issue = acme.issue()
     add_comment(acme.owner, issue=issue, body="The first word.")
