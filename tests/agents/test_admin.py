@@ -78,7 +78,7 @@ def test_an_owner_adds_a_model_a_role_and_an_agent(acme, otto):
     add_model = open_form(otto, list_of(ModelProfile) + "add/")
     hosted = {"name": "Mine", "model": "anthropic/claude-sonnet-5"}
     assert "owner of this Pulseboard instance" in str(errors_of(add_model(**hosted)))
-    private = add_model(**hosted, api_key=API_KEY, api_base="http://127.0.0.1:1")
+    private = add_model(name="Mine", model="openai/mine", api_key=API_KEY, api_base="http://127.0.0.1:1")
     assert "private" in str(errors_of(private)) and API_KEY not in private.text
     assert add_model(**hosted, api_key=API_KEY, input_price="0.25", output_price="2").status_code == 302
     profile = ModelProfile.objects.get(name="Mine")
