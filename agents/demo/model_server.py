@@ -155,6 +155,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         request = self.rfile.read(int(self.headers["Content-Length"]))
+        if len(request) < int(self.headers["Content-Length"]):
+            raise ConnectionAbortedError
         headers = {name.lower(): value for name, value in self.headers.items()}
         reply = self.server.reply_to(Prompt(json.loads(request), headers), len(request))
         if not reply.status:
