@@ -14,7 +14,7 @@ from company.models import Budget
 from company.prepared import prepared
 from company.rows import load
 from tasks.actions.checkout import low_budget_against
-from tasks.models import Approval, InboxItem, Issue, Priority, Status
+from tasks.models import WORKABLE, Approval, InboxItem, Issue, Priority, Status
 from tasks.models.inbox import ANSWERABLE
 from tasks.queries import PICKING_ORDER, budgets_over, open_items, ready_issues
 
@@ -70,10 +70,13 @@ class Picker:
         return None
 
     def _first_ready(self, closed: list[UUID], low: list[UUID]) -> Issue | None:
-        # Two queries, because each is then the first entry of an index.
-        own = _first_of(self.member.id, None, self._passed_over, closed, low)
-        for_role = _first_of(None, self.member.role_id, self._passed_over, closed, low)
-        return min(own + for_role, key=attrgetter(*PICKING_ORDER), default=None)
+        # A query for each status and each kind of assignee, because each is then the first entry of an index.
+        for status in WORKABLE:
+            own = _first_of(status, self.member.id, None, self._passed_over, closed, low)
+            for_role = _first_of(status, None, self.member.role_id, self._passed_over, closed, low)
+            if own or for_role:
+                return min(own + for_role, key=attrgetter(*PICKING_ORDER))
+        return None
 
     @property
     def _is_outside(self) -> bool:
@@ -97,13 +100,14 @@ def _first_asking(member_id: UUID, passed_over: list[UUID], also_own_work: bool)
 
 @prepared
 def _first_of(
+    status: str,
     assignee_id: UUID | None,
     role_id: UUID | None,
     passed_over: list[UUID],
     closed: list[UUID],
     low: list[UUID],
 ) -> QuerySet[Issue]:
-    issues = ready_issues().filter(assignee=assignee_id).exclude(pk__in=passed_over)
+    issues = ready_issues().filter(status=status, assignee=assignee_id).exclude(pk__in=passed_over)
     if assignee_id is None:
         issues = issues.filter(assignee_role=role_id)
     can_wait = Q(status=Status.TODO) & ~Q(priority=Priority.CRITICAL)
