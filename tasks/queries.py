@@ -40,9 +40,9 @@ def get_issue(
         ) from None
 
 
-def ready_issues() -> QuerySet[Issue]:
+def ready_issues(statuses: Collection[str] = WORKABLE) -> QuerySet[Issue]:
     """Issues that somebody could check out now."""
-    return Issue.objects.filter(status__in=WORKABLE, holder=None, open_blockers=0)
+    return Issue.objects.filter(status__in=statuses, holder=None, open_blockers=0)
 
 
 def claimable_by(member: Member) -> Q:

@@ -107,7 +107,7 @@ def _first_of(
     closed: list[UUID],
     low: list[UUID],
 ) -> QuerySet[Issue]:
-    issues = ready_issues().filter(status=status, assignee=assignee_id).exclude(pk__in=passed_over)
+    issues = ready_issues([status]).filter(assignee=assignee_id).exclude(pk__in=passed_over)
     if assignee_id is None:
         issues = issues.filter(assignee_role=role_id)
     can_wait = Q(status=Status.TODO) & ~Q(priority=Priority.CRITICAL)
