@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from pydantic import AfterValidator, Field
 
-from agents.actions import budgets, spend
+from agents.actions import budgets, cost_reports, spend
 from agents.models import Charge, DailySpend
 from company.actor import Actor
 from company.api.routing import get, patch, post
@@ -123,7 +123,7 @@ def report_cost(actor: Actor, body: NewCostEvent) -> Charge:
     """Book what an outside agent has spent. No budget refuses it, but a used-up one stops its checkouts."""
     provider = clean_line("provider", body.provider, limit=60, required=False)
     model = clean_line("model", body.model, limit=139)
-    return spend.report_cost(
+    return cost_reports.report_cost(
         # The money is gone, so it is booked even from a run that has lost its lease.
         replace(actor, fence=None),
         agent=find(actor, Member.objects.filter(kind=Member.Kind.AGENT), body.agent_id, "agentId"),

@@ -10,7 +10,8 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from agents.actions.spend import Unaffordable, ask_for_more, reserve, settle
+from agents.actions.budget_alerts import ask_for_more
+from agents.actions.spend import Unaffordable, reserve, settle
 from agents.llm import breaker
 from agents.llm.client import Message, Reply, complete, connection_of
 from agents.llm.errors import CallError

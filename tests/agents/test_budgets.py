@@ -3,8 +3,9 @@ from datetime import timedelta
 import pytest
 
 from agents.actions.budgets import set_budget
+from agents.actions.cost_reports import report_cost
 from agents.actions.profiles import create_profile, update_profile
-from agents.actions.spend import report_cost, reserve, settle, tree_cap_of
+from agents.actions.spend import reserve, settle, tree_cap_of
 from agents.demo.model_server import Raw, call
 from agents.models import Charge, Run
 from agents.tick import tick

@@ -11,8 +11,8 @@ from django.db import connection
 
 from agents import background
 from agents.actions.agents import create_agent, update_agent
+from agents.actions.cost_reports import report_cost
 from agents.actions.runs import resume_parked
-from agents.actions.spend import report_cost
 from agents.demo.model_server import ModelServer, Raw
 from agents.llm import ladder
 from agents.models import Agent, Run, Step

@@ -7,8 +7,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from prometheus_client.parser import text_string_to_metric_families
 
+from agents.actions.cost_reports import report_cost
 from agents.actions.profiles import create_profile, update_profile
-from agents.actions.spend import report_cost
 from agents.demo.model_server import Raw, call, in_turn
 from agents.guardrails.retention import empty_old_steps
 from agents.insights import counting
