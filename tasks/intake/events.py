@@ -80,7 +80,7 @@ def _attempt(system: Actor, event: Event) -> None:
 def _take(system: Actor, event: Event, message: Message) -> None:
     source, issue = event.source, None
     if message.command:
-        Post.objects.create(source=source, address=message.address, text=_obey(source, message))
+        Post.objects.create(source=source, address=message.address, text=_obey(event, message))
         nudge(POSTING_JOB, source.id)
     elif issue := _issue_of_thread(event):
         add_comment(system, issue=issue, body=_signed(source, message) or message.title)
@@ -138,13 +138,23 @@ def _signed(source: Source, message: Message) -> str:
     return f"{message.text}\n\n— {who}, through {source} {shorten(message.link, 2000)}".strip()
 
 
-def _obey(source: Source, message: Message) -> str:
+def _obey(event: Event, message: Message) -> str:
     """Pause or resume the company as its linked owner. Returns the answer for the chat."""
+    source = event.source
     owner = owners(source.company_id).filter(pk=source.linked_owners.get(message.sender)).first()
     if owner is None:
         return f"Only a linked owner can {message.command} {source.company}."
+    if message.command == "resume" and _was_overtaken(event):
+        return f"That resume arrived after a later command, so {source.company} stays as it is."
     set_paused(Actor(owner), paused=message.command == "pause")
     return f"{source.company} is {message.command}d."
+
+
+def _was_overtaken(command: Event) -> bool:
+    """Services repeat a failed delivery minutes later. Only commands are done without an issue."""
+    return command.source.events.filter(
+        state=State.DONE, issue=None, expires_at__gt=command.expires_at
+    ).exists()
 
 
 def _note_failure(event: Event, why: str) -> None:

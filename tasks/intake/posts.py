@@ -10,7 +10,7 @@ from django.utils import timezone
 from company.db import atomically, release_connection, writing
 from company.rows import store
 from company.text import shorten, storable
-from company.vault import redact, reveal
+from company.vault import redact
 from tasks.actions.inbox import alert
 from tasks.intake.services import SERVICES
 from tasks.intake.services.chat import Chat, Outcome, PostError
@@ -35,11 +35,10 @@ def send_posts(source_id: UUID) -> None:
     while post := _claim_next(source_id):
         source = post.source
         service = cast(Chat, SERVICES[source.kind])
-        token = reveal(source.bot_token) if source.bot_token else ""
         text = redact(source.company, _result_of(post.issue) if post.issue else post.text)
         release_connection()
         try:
-            key = service.post(source.api_base or service.api_base, token, post.address, text)
+            key = service.post(service.bot_of(source), post.address, text)
         except PostError as error:
             _note_failure(post, error)
         else:

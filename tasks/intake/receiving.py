@@ -39,6 +39,8 @@ def receive(source_id: UUID, headers: Headers, body: bytes) -> dict[str, str]:
         return {"status": "not_allowed"}
     if source.events.filter(key=message.key).exists():
         return {"status": "duplicate"}
+    if service.is_for_another(source, message):
+        return {"status": "ignored"}
     _store(source, message)
     return {"status": "stored"}
 

@@ -96,6 +96,8 @@ class ChatServer(ThreadingHTTPServer):
         if path == "/chat.postMessage" and headers["Authorization"] == f"Bearer {TOKENS['slack']}":
             self.posts.append(payload)
             return 200, {"ok": True, "ts": f"{int(time.time())}.9{len(self.posts)}"}, {}
+        if path == f"/bot{TOKENS['telegram']}/getMe":
+            return 200, {"ok": True, "result": {"id": 123456, "is_bot": True, "username": "Acme_Bot"}}, {}
         if path != f"/bot{TOKENS['telegram']}/sendMessage":
             return 404, {"ok": False, "error_code": 404, "description": "Not Found"}, {}
         if len(payload["text"].encode("utf-16-le")) > 2 * 4096:

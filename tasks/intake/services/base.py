@@ -49,6 +49,8 @@ class Message:
     priority: int = Priority.MEDIUM
     #: `pause`, `resume` or nothing.
     command: str = ""
+    #: The bot that it names, where a chat can have several.
+    addressee: str = ""
     #: The service's own arguments for posting an answer beside it.
     address: dict[str, Any] = field(default_factory=dict)
 
@@ -77,6 +79,10 @@ class Service(ABC):
         return lists(source.chats, message.chat) and (
             lists(source.senders, message.sender) or message.sender in source.linked_owners
         )
+
+    def is_for_another(self, source: Source, message: Message) -> bool:
+        """This may ask the service, so call it outside a transaction."""
+        return False
 
 
 def lists(allowed: list[str], name: str) -> bool:

@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from company.text import shorten
+from company.vault import reveal
 from tasks.intake.services.base import Service
+from tasks.models.intake import Source
 
 if TYPE_CHECKING:
     import httpx
@@ -29,14 +31,22 @@ class PostError(Exception):
         self.outcome, self.retry_after = outcome, retry_after
 
 
+class Bot(NamedTuple):
+    api_base: str
+    token: str
+
+
 class Chat(Service):
     api_base: str
     #: What a bot token looks like.
     token_pattern: str
 
     @abstractmethod
-    def post(self, api_base: str, token: str, address: dict[str, Any], text: str) -> str:
+    def post(self, bot: Bot, address: dict[str, Any], text: str) -> str:
         """Post the text as plain text, cut to the service's limit. Returns the new message's key."""
+
+    def bot_of(self, source: Source) -> Bot:
+        return Bot(source.api_base or self.api_base, reveal(source.bot_token) if source.bot_token else "")
 
 
 def title_of(text: str) -> str:

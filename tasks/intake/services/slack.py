@@ -10,7 +10,7 @@ from pydantic import Field
 from company.api.parsing import parse_body
 from company.text import shorten
 from tasks.intake.services.base import Handshake, Headers, Id, Message, Payload, same, signature_of
-from tasks.intake.services.chat import COMMANDS, Chat, Outcome, PostError, outcome_of, send, title_of
+from tasks.intake.services.chat import COMMANDS, Bot, Chat, Outcome, PostError, outcome_of, send, title_of
 
 #: A request signed longer ago could be a recording.
 FRESH_SECONDS = 300
@@ -105,12 +105,14 @@ class Slack(Chat):
             address={"channel": said.channel, "thread_ts": said.thread_ts or said.ts},
         )
 
-    def post(self, api_base: str, token: str, address: dict[str, Any], text: str) -> str:
+    def post(self, bot: Bot, address: dict[str, Any], text: str) -> str:
         inert = {"mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
         # Cut after escaping, and never through an entity.
         text = re.sub(r"&[a-z]*…$", "…", shorten(escape(text), TEXT_LENGTH))
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json; charset=utf-8"}
-        response, reply = send(f"{api_base}/chat.postMessage", {**address, **inert, "text": text}, headers)
+        headers = {"Authorization": f"Bearer {bot.token}", "Content-Type": "application/json; charset=utf-8"}
+        response, reply = send(
+            f"{bot.api_base}/chat.postMessage", {**address, **inert, "text": text}, headers
+        )
         if reply.get("ok"):
             return f"{address['channel']}:{reply.get('ts')}"
         # Slack reports most errors with the status 200.

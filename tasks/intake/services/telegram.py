@@ -1,17 +1,20 @@
-"""Telegram's Bot API: updates by webhook, and sendMessage."""
+"""Telegram's Bot API: updates by webhook, sendMessage and getMe."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from pydantic import Field
 
 from company.api.parsing import parse_body
+from company.db import release_connection
 from tasks.intake.services.base import Headers, Message, Payload, same
-from tasks.intake.services.chat import COMMANDS, Chat, PostError, outcome_of, send, title_of
+from tasks.intake.services.chat import COMMANDS, Bot, Chat, PostError, outcome_of, send, title_of
+from tasks.models.intake import Source
 
 #: In UTF-16 code units, which is how Telegram measures text.
 TEXT_LENGTH = 4096
-_COMMAND = re.compile(r"/([a-z0-9_]+)(?:@\w+)?(\s.*)?", re.I | re.S)
+_COMMAND = re.compile(r"/([a-z0-9_]+)(?:@(\w+))?(\s.*)?", re.I | re.S)
 
 
 class Party(Payload):
@@ -61,7 +64,7 @@ class Telegram(Chat):
         if said is None or said.sender is None or said.sender.is_bot:
             return None
         text = (said.text or said.caption).strip()
-        command = _command_in(text)
+        command, addressee = _command_in(text)
         # Every private chat opens with /start, which is no work.
         if not text or (command and (command not in COMMANDS or said.forward_origin)):
             return None
@@ -83,16 +86,28 @@ class Telegram(Chat):
             sender_name=f"{said.sender.first_name} {said.sender.last_name}".strip(),
             sent_at=said.date,
             command=command,
+            addressee=addressee,
             address={"chat_id": said.chat.id, "reply_parameters": reply, **topic},
         )
 
-    def post(self, api_base: str, token: str, address: dict[str, Any], text: str) -> str:
+    def is_for_another(self, source: Source, message: Message) -> bool:
+        if not message.addressee:
+            return False
+        bot = self.bot_of(source)
+        release_connection()
+        with suppress(PostError, KeyError):
+            _, reply = send(f"{bot.api_base}/bot{bot.token}/getMe", {}, {})
+            return reply["result"]["username"].lower() != message.addressee.lower()
+        # In doubt, the stop switch is thrown, and never lifted.
+        return message.command == "resume"
+
+    def post(self, bot: Bot, address: dict[str, Any], text: str) -> str:
         units = text.encode("utf-16-le")
         if len(units) > 2 * TEXT_LENGTH:
             text = units[: 2 * (TEXT_LENGTH - 1)].decode("utf-16-le", errors="ignore") + "…"
         # With no parse_mode, nothing in the text is markup.
         payload = {**address, "text": text, "link_preview_options": {"is_disabled": True}}
-        response, reply = send(f"{api_base}/bot{token}/sendMessage", payload, {})
+        response, reply = send(f"{bot.api_base}/bot{bot.token}/sendMessage", payload, {})
         if reply.get("ok"):
             return f"{address['chat_id']}:{reply['result']['message_id']}"
         cause = f"Telegram answered {reply.get('description') or response.status_code}"
@@ -101,8 +116,9 @@ class Telegram(Chat):
         )
 
 
-def _command_in(text: str) -> str:
-    """Words may follow a command. After an unknown one they are work, as in `/issue Fix the cart`."""
-    match = _COMMAND.fullmatch(text)
-    name = match[1].lower() if match else ""
-    return "" if match and match[2] and name not in ("start", *COMMANDS) else name
+def _command_in(text: str) -> tuple[str, str]:
+    """The command, and the bot that it names. Words after an unknown one are work: `/issue Fix the cart`."""
+    if not (match := _COMMAND.fullmatch(text)):
+        return "", ""
+    name, bot, words = match.groups("")
+    return "" if words and name.lower() not in ("start", *COMMANDS) else name.lower(), bot

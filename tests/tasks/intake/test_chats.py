@@ -115,6 +115,29 @@ def test_only_a_linked_owner_pauses_and_resumes(acme, slack, telegram, chat):
     assert not Issue.objects.exists()
 
 
+def test_a_command_for_another_bot_is_neither_obeyed_nor_work(acme, telegram, chat):
+    assert in_telegram(telegram, "/pause@OtherBot", 1, sender=2) == "ignored"
+    assert in_telegram(telegram, "/poll@OtherBot Lunch?", 2) == "ignored"
+    assert in_telegram(telegram, "/issue@ACME_bot Fix the cart", 3) == "stored"
+    run_intake()
+    assert not fresh(acme.company).paused and Issue.objects.count() == 1 and chat.posts == []
+
+
+def test_while_telegram_does_not_name_the_bot_a_command_pauses_and_never_resumes(acme, telegram, chat):
+    chat.faults += [(502, {}, {}), (None, {}, {})]
+    assert in_telegram(telegram, "/pause@acme_bot", 1, sender=2) == "stored"
+    assert in_telegram(telegram, "/resume@acme_bot", 2, sender=2) == "ignored"
+    run_intake()
+    assert fresh(acme.company).paused
+
+
+def test_a_resume_that_is_delivered_late_does_not_undo_a_later_pause(acme, telegram, chat):
+    in_telegram(telegram, "/pause", 2, sender=2)
+    in_telegram(telegram, "/resume", 1, sender=2, date=NOW - 60)
+    run_intake()
+    assert fresh(acme.company).paused and "stays as it is" in chat.posts[-1]["text"]
+
+
 def test_a_command_that_the_service_kept_for_a_day_is_never_obeyed(acme, telegram):
     in_telegram(telegram, "/pause", sender=2, date=NOW - 90_000)
     run_intake()
