@@ -1,5 +1,6 @@
 """The outbox of alerts to Slack, Telegram, mail and whatever else Apprise reaches."""
 
+import re
 from datetime import timedelta
 from uuid import UUID, uuid4
 
@@ -77,9 +78,16 @@ def _send_outbox(channel: Channel) -> None:
     for service in services:
         # Apprise would send it whole, and a service that refuses its length would refuse every retry too.
         service.overflow_mode = OverflowMode.SPLIT
-    if services.notify("\n".join(lines), title, body_format=NotifyFormat.TEXT):
+    if services.notify(
+        _pinging_nobody("\n".join(lines)), _pinging_nobody(title), body_format=NotifyFormat.TEXT
+    ):
         channel.outbox.filter(pk__in=[alert.pk for alert in alerts]).delete()
         store(channel, failures=0)
     else:
         backoff = min(QUIET * 2 ** min(channel.failures, 10), LONGEST_BACKOFF)
         store(channel, failures=channel.failures + 1, quiet_until=timezone.now() + backoff)
+
+
+def _pinging_nobody(text: str) -> str:
+    """Apprise escapes Slack's markup, but passes Discord's mentions on."""
+    return re.sub(r"<@|@(?=everyone|here)", "\\g<0>\N{ZERO WIDTH SPACE}", text)

@@ -57,6 +57,19 @@ def test_a_message_is_split_for_a_service_that_takes_only_short_ones(acme, monke
     assert max(map(len, parts)) <= 2000 and "".join(parts).count("Trouble") == 10
 
 
+def test_an_alert_pings_nobody_in_slack_or_discord(acme, monkeypatch):
+    with ModelServer(lambda prompt: Raw(200, {"ok": True})) as chat:
+        monkeypatch.setattr("apprise.plugins.discord.NotifyDiscord.notify_url", chat.url)
+        monkeypatch.setattr("apprise.plugins.slack.NotifySlack.api_url", f"{chat.url}/{{}}")
+        add_channel(acme.owner, name="Discord", url=f"discord://{'1' * 24}/{'t' * 64}")
+        add_channel(acme.owner, name="Slack", url="slack://xoxb-1234-1234-abc124/#ops")
+        alert(acme.company.id, "Trouble: @everyone @here <@123>", key="k")
+        send_alerts()
+    assert len(chat.prompts) == 2
+    for sent in (str(prompt.body) for prompt in chat.prompts):
+        assert "Trouble" in sent and not [each for each in ("<@1", "@everyone", "@here") if each in sent]
+
+
 def test_a_failed_delivery_is_retried_later_and_later(acme, receiver):
     receiver.script = lambda prompt: Raw(500 if len(receiver.prompts) < 3 else 200, {})
     alert(acme.company.id, "Trouble", key="trouble")
