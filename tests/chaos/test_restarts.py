@@ -1,10 +1,14 @@
 """`pulseboard up` is ended in the middle of a run, and started again."""
 
 import threading
+import time
 
 from agents.demo.model_server import call
 from tests.support.instance import Instance
+from tests.support.servers import is_listening
 from tests.support.waiting import wait_until
+
+LEASE = 6
 
 
 def test_a_run_survives_a_kill_and_then_an_orderly_stop(model):
@@ -23,13 +27,9 @@ def test_a_run_survives_a_kill_and_then_an_orderly_stop(model):
         return [prompt.turn for prompt in model.prompts]
 
     model.script = script
-    with Instance(PULSEBOARD_LEASE_SECONDS=6) as instance:
-        up, api = instance.up(), instance.api
-        company = f"/companies/{api.post('/companies', json={'name': 'Acme'}).json()['id']}"
-        free = {"inputUsdPerMtok": 0, "outputUsdPerMtok": 0}
-        api.post(f"{company}/models", json={"name": "M", "model": "openai/m", "apiBase": model.url, **free})
-        agent = api.post(f"{company}/agents", json={"name": "Eve", "role": "engineer"}).json()
-        api.post(f"{company}/issues", json={"title": "Work", "assigneeAgentId": agent["id"]})
+    with Instance(PULSEBOARD_LEASE_SECONDS=LEASE) as instance:
+        up = instance.up()
+        issue = instance.assign(instance.hire_analyst(model.url))
         wait_until(lambda: asked() == [0, 1])
         up.kill()
         may_answer[1].set()
@@ -38,12 +38,15 @@ def test_a_run_survives_a_kill_and_then_an_orderly_stop(model):
         wait_until(lambda: asked() == [0, 1, 1, 2])
         up.terminate()
         up.wait_for_output("Stopping")
+        # The lease is kept, and the web answers, for as long as the step lasts.
+        time.sleep(LEASE + 0.5)
+        assert instance.get(issue)["status"] == "in_progress"
         may_answer[2].set()
-        assert up.wait(60) == 0
-        assert asked() == [0, 1, 1, 2]
+        assert up.wait(60) == 0, up.output
+        assert asked() == [0, 1, 1, 2] and not is_listening(instance.port)
 
         instance.up()
-        wait_until(lambda: api.get("/issues/ACM-1").json()["status"] == "done")
+        instance.wait_until_done(issue)
         assert asked() == [0, 1, 1, 2, 3]
-        bodies = [comment["body"] for comment in api.get("/issues/ACM-1/comments").json()]
+        bodies = [comment["body"] for comment in instance.get(f"{issue}/comments")]
         assert bodies == ["Step 0", "Step 1", "Step 2", "Done."]
