@@ -67,13 +67,15 @@ class _InProcessServer(MTServer):
         """A single worker gains nothing from free-threaded Python, which this server otherwise demands."""
 
     def _serve_loop(self, *_: Any) -> None:
+        """Ends too if granian's own thread has died, and granian then exits with status 1."""
         # Granian has just taken the signals over.
         listen_for_stop()
         try:
             if self._comes_up():
                 record_address(self.bind_addr, self.bind_port)
                 self.when_ready()
-                wait_for_stop()
+                while not (self.interrupt_children or wait_for_stop(1)):
+                    pass
             self.before_stop()
         except BaseException:
             self.shutdown()
