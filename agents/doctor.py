@@ -18,7 +18,8 @@ from agents.workspace import git, sandbox
 from company.models import Secret
 from company.network import is_public
 from company.server.broker import require_broker
-from company.storage.schema import read_schema, refuse_newer, require_reachable
+from company.storage.reach import require_reachable
+from company.storage.schema import read_schema, refuse_newer
 from company.vault import reveal
 
 LOW_DISK = 200 * 2**20

@@ -14,16 +14,23 @@ from company.server.broker import require_broker
 from company.server.process import listen_for_stop, raise_open_file_limit
 from company.server.web import free_address, serve
 from company.server.worker import working
+from company.storage.reach import require_reachable
+from company.storage.schema import read_schema
+from company.storage.snapshot import Progress
 
 
-def run_everything(host: str, port: int, when_ready: Callable[[], object]) -> None:
+def run_everything(host: str, port: int, *, progress: Progress, when_ready: Callable[[], object]) -> None:
     with home_to_itself(), ExitStack() as beat, ExitStack() as worker:
         host, port = free_address(host, port)
         raise_open_file_limit()
         require_broker()
+        require_reachable()
+        if read_schema().pending:
+            progress(f"Setting up the database, for the home {settings.HOME}")
         call_command("migrate", verbosity=0, skip_checks=True)
         connection.close()
         listen_for_stop()
+        progress("Starting the worker and the web server")
         worker.enter_context(working())
         beat.enter_context(beating())
         # The web outlasts the worker, because outside agents call it until their runs are parked.

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import shutil
 import tarfile
 import tempfile
 import zlib
@@ -15,7 +16,8 @@ from django.core.management import CommandError
 from company.home import KEY_FILE, write_secret_key
 from company.models import Company
 from company.storage.backup import DATABASE, FILES, FORMAT, MANIFEST
-from company.storage.schema import read_schema, require_reachable
+from company.storage.reach import require_reachable
+from company.storage.schema import read_schema
 from company.storage.snapshot import Progress, load_snapshot, upgrade_snapshot
 
 
@@ -58,11 +60,11 @@ def _unpack(path: Path, into: Path) -> None:
     try:
         with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
             _require_known_format(archive, path)
-            archive.extractall(into, filter=_as_own_file)
+            _extract(archive, into)
             # The checksum is at the very end, past where tar stops reading.
             while stream.read(1 << 20):
                 pass
-    except (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError, ValueError):
+    except (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError, ValueError, FileExistsError):
         raise CommandError(f"{path} is cut off, damaged or not a backup; nothing was changed.") from None
     if not (into / DATABASE).is_file() or not (into / KEY_FILE).is_file():
         raise CommandError(f"{path} is not a whole backup; nothing was changed.")
@@ -77,10 +79,28 @@ def _require_known_format(archive: tarfile.TarFile, path: Path) -> None:
         raise CommandError("This backup comes from a newer version of Pulseboard; upgrade to open it.")
 
 
-def _as_own_file(member: tarfile.TarInfo, into: str) -> tarfile.TarInfo | None:
-    """A workspace's links may point anywhere, but nothing is ever written through one."""
-    if member.name == MANIFEST:
-        return None
-    is_workspace_link = member.issym() and member.name.count("/") > 1
-    checked = (tarfile.tar_filter if is_workspace_link else tarfile.data_filter)(member, into)
-    return checked.replace(mode=(member.mode & 0o700) | (0o700 if member.isdir() else 0o600), deep=False)
+def _extract(archive: tarfile.TarFile, into: Path) -> None:
+    """A workspace's links may point anywhere, so they are made last and nothing is written through one.
+
+    Not by tarfile's filters, which the Python 3.11 of Debian 12 lacks.
+    """
+    links = {}
+    while member := archive.next():
+        name = Path(member.name)
+        if name.is_absolute() or ".." in name.parts:
+            raise ValueError(member.name)
+        path = into / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if member.isdir():
+            path.mkdir(exist_ok=True)
+        elif member.issym() and len(name.parts) > 2:
+            links[path] = member.linkname
+        elif member.isfile() and (content := archive.extractfile(member)):
+            with path.open("xb") as file:
+                shutil.copyfileobj(content, file)
+            path.chmod(member.mode & 0o700 | 0o600)
+            os.utime(path, (member.mtime, member.mtime))
+        else:
+            raise ValueError(member.name)
+    for path, target in links.items():
+        path.symlink_to(target)

@@ -1,5 +1,6 @@
-"""Whether the database can be reached, and whether its tables fit this version."""
+"""Whether the database's tables fit this version."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from django.core.management import CommandError, call_command
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.migrations.loader import MigrationLoader
 from filelock import FileLock
+
+from company.storage.reach import require_reachable
 
 _MIGRATION_LOCK = 0x70756C7365
 
@@ -49,22 +52,12 @@ def require_current_schema() -> None:
             schema = read_schema()
     refuse_newer(schema)
     if not schema.applied:
+        # A script that captures a command's output gets only what it asked for.
+        if sys.stderr.isatty():
+            print(f"Setting up the database, for the home {settings.HOME}", file=sys.stderr)
         call_command("migrate", verbosity=0, skip_checks=True)
     elif schema.pending:
         raise CommandError("The database is from an older version; run `pulseboard migrate` first.")
-
-
-def require_reachable() -> None:
-    """The pool would keep trying for half a minute, and then not say why."""
-    if connection.vendor == "sqlite":
-        return
-    import psycopg
-
-    try:
-        psycopg.connect(**connection.get_connection_params()).close()
-    except psycopg.OperationalError as error:
-        reason = str(error).splitlines()[0].removeprefix("connection failed: ")
-        raise CommandError(f"Cannot reach the database that DATABASE_URL names: {reason}.") from None
 
 
 @contextmanager

@@ -118,18 +118,18 @@ def test_backup_replaces_no_other_file(upgraded):
     assert "not a Pulseboard backup" in upgraded.refusal("backup", upgraded.home / "secret-key")
 
 
-def writing_through_a_link(outside):
+def planting(name, outside):
     stream = io.BytesIO()
     with tarfile.open(fileobj=stream, mode="w:gz") as archive:
         manifest, link = tarfile.TarInfo(MANIFEST), tarfile.TarInfo("files/workspaces/link")
         manifest.size, link.type, link.linkname = 13, tarfile.SYMTYPE, str(outside)
         archive.addfile(manifest, io.BytesIO(b'{"format": 1}'))
         archive.addfile(link)
-        archive.addfile(tarfile.TarInfo("files/workspaces/link/planted"))
+        archive.addfile(tarfile.TarInfo(name))
     return stream.getvalue()
 
 
-@pytest.mark.parametrize("harm", ["halved", "no checksum", "one bit", "text", "link"])
+@pytest.mark.parametrize("harm", ["halved", "no checksum", "one bit", "text", "link", "climbing", "absolute"])
 def test_an_unsound_file_changes_nothing(upgraded, db, settings, tmp_path, harm):
     whole = upgraded.backup.read_bytes()
     middle = len(whole) // 2
@@ -140,7 +140,9 @@ def test_an_unsound_file_changes_nothing(upgraded, db, settings, tmp_path, harm)
         "no checksum": whole[:-4],
         "one bit": whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :],
         "text": b"Dear Maria,",
-        "link": writing_through_a_link(tmp_path),
+        "link": planting("files/workspaces/link/planted", tmp_path),
+        "climbing": planting("../../planted", tmp_path),
+        "absolute": planting(str(tmp_path / "planted"), tmp_path),
     }
     file.write_bytes(harmed[harm])
     with pytest.raises(CommandError, match="nothing was changed"):

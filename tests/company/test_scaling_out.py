@@ -141,3 +141,15 @@ def test_work_goes_on_after_postgres_is_restarted(stack, model):
     stack.postgres.start()
     stack.wait_until_done(stack.assign(stack.agent))
     wait_until(lambda: stack.api.get("/health").is_success)
+
+
+@scaled_out
+def test_health_says_soon_that_postgres_is_down_and_that_it_is_back(stack):
+    stack.postgres.stop()
+    try:
+        # Left to the pool, the answer takes 30 seconds.
+        answer = stack.api.get("/health", timeout=20)
+    finally:
+        stack.postgres.start()
+    assert answer.status_code == 503 and "database does not answer" in answer.json()["error"]
+    wait_until(lambda: stack.api.get("/health").is_success)

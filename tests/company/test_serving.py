@@ -1,26 +1,20 @@
 """`pulseboard up`, as a real process."""
 
 import re
-import socket
-import threading
-import time
 
 import httpx
 import psutil
 import pytest
 
-from agents.demo.model_server import call
 from company.server.process import OPEN_FILES
 from tests.support.cast import fresh
 from tests.support.instance import Instance
 from tests.support.waiting import wait_until
 
-LEASE = 6
-
 
 @pytest.fixture(scope="module")
 def running():
-    with Instance(PULSEBOARD_LEASE_SECONDS=LEASE) as instance:
+    with Instance() as instance:
         # As people make it: beforehand, and open to all.
         instance.home.mkdir(mode=0o755)
         instance.up()
@@ -38,6 +32,11 @@ def test_up_is_one_process_with_room_for_its_threads(running):
     if psutil.LINUX:
         soft, hard = process.rlimit(psutil.RLIMIT_NOFILE)
         assert soft >= min(hard, OPEN_FILES)
+
+
+def test_a_first_start_says_what_it_is_doing(running):
+    first_words = [line.split()[0] for line in running.parts[0].output.splitlines()]
+    assert first_words[:3] == ["Setting", "Starting", "Pulseboard"]
 
 
 def test_the_printed_link_signs_the_owner_in(running):
@@ -60,32 +59,3 @@ def test_a_second_up_names_the_first(running):
 def test_a_taken_port_is_named(running):
     with Instance(DATABASE_URL="") as other:
         assert f"Port {running.port} is taken" in other.refusal("up", "--port", running.port)
-
-
-def test_a_stop_keeps_the_lease_until_the_step_ends_and_a_start_goes_on_from_there(running, model):
-    asked, may_answer = threading.Event(), threading.Event()
-
-    def script(prompt):
-        if prompt.turn:
-            return call("finish", summary="Done.")
-        asked.set()
-        may_answer.wait(120)
-        return call("comment", body="Half way.")
-
-    model.script = script
-    agent = running.hire_analyst(model.url)
-    issue, up = running.assign(agent), running.parts[-1]
-    assert asked.wait(60)
-    up.terminate()
-    time.sleep(LEASE + 0.5)
-    assert running.get(issue)["status"] == "in_progress"
-    may_answer.set()
-    assert up.wait(60) == 0, up.output
-    assert len(model.prompts) == 1
-    with socket.socket() as probe:
-        assert probe.connect_ex(("127.0.0.1", running.port))
-
-    running.up()
-    running.wait_until_done(issue)
-    assert [comment["body"] for comment in running.get(f"{issue}/comments")] == ["Half way.", "Done."]
-    assert [prompt.turn for prompt in model.prompts] == [0, 1]

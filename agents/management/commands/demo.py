@@ -37,7 +37,7 @@ class Command(up.Command):
         self.say("Starting a sample company in a temporary home, which is removed when the demo ends.")
         self.say("The model is scripted. The board, the worker, git, the commands and the checks are real.")
         with ModelServer(self.answer, keeps_prompts=False) as model:
-            run_everything(DEFAULT_HOST, port, when_ready=lambda: self.begin(model.url))
+            run_everything(DEFAULT_HOST, port, progress=self.say, when_ready=lambda: self.begin(model.url))
         if self.exits and not self.reached_review:
             raise CommandError("The goal did not reach review.")
 

@@ -9,7 +9,8 @@ from django.template.defaultfilters import filesizeformat
 
 from company.management.base import PulseboardCommand
 from company.storage.backup import write_backup
-from company.storage.schema import read_schema, require_current_schema, require_reachable
+from company.storage.reach import require_reachable
+from company.storage.schema import read_schema, require_current_schema
 
 
 class Command(PulseboardCommand):

@@ -5,7 +5,8 @@ from django.core.management.commands import migrate
 from django.db import DEFAULT_DB_ALIAS, connection
 
 from company.storage.backup import BACKUPS, write_backup
-from company.storage.schema import Schema, migrating, read_schema, refuse_newer, require_reachable
+from company.storage.reach import require_reachable
+from company.storage.schema import Schema, migrating, read_schema, refuse_newer
 
 
 class Command(migrate.Command):

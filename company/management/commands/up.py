@@ -17,7 +17,7 @@ class Command(PulseboardCommand):
         add_address_arguments(parser)
 
     def handle(self, *, host: str, port: int, **_: Any) -> None:
-        run_everything(host, port, when_ready=self.greet)
+        run_everything(host, port, progress=self.say, when_ready=self.greet)
 
     def greet(self) -> None:
         self.say(f"Pulseboard is running at {server_url()}")

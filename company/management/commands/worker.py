@@ -12,6 +12,7 @@ class Command(PulseboardCommand):
         require_redis("worker")
         process.raise_open_file_limit()
         process.listen_for_stop()
+        self.say("Starting the worker")
         with working():
             process.keep_imports_out_of_collection()
             self.say("The worker is running.")
