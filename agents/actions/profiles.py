@@ -101,7 +101,7 @@ def _fill_address(actor: Actor, profile: ModelProfile, fields: ProfileFields) ->
         actor.require_host("set up a model without giving its apiKey")
     if model.partition("/")[0] not in KEYED_PROVIDERS:
         actor.require_host(f"use a model whose name does not start with one of {', '.join(KEYED_PROVIDERS)}")
-    # Only that client of LiteLLM's is kept from following a redirect into the host's network.
+    # Only for these is it tested that LiteLLM follows no redirect into the host's network.
     if api_base and not model.startswith("openai/"):
         actor.require_host("give an address to a model whose name does not start with openai/")
     profile.model, profile.uses_host = model, actor.is_host

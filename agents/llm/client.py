@@ -5,7 +5,7 @@ import os
 import re
 from concurrent.futures import wait
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partialmethod
 from typing import Any
 from uuid import uuid4
 
@@ -48,11 +48,15 @@ def load_litellm() -> Any:
     os.environ["LITELLM_MODE"] = "PRODUCTION"
     import httpx
     import litellm
+    from litellm.llms.custom_httpx import http_handler
 
     # LiteLLM's clients take httpx's default, under which the 101st call waits for one of the others.
     httpx._config.DEFAULT_LIMITS.max_connections = None
-    # For OpenAI-compatible servers. A redirect could lead from a public address to a private one.
-    litellm.client_session = httpx.Client(follow_redirects=False)
+    # A redirect could lead from a public address to a private one, and LiteLLM has no setting against them.
+    handler: Any = http_handler.HTTPHandler
+    handler.__init__ = partialmethod(handler.__init__, follow_redirects=False)
+    # OpenAI's SDK would use a client that follows them, and that shares cookies between companies.
+    litellm.client_session = handler().create_client()
     litellm.disable_hf_tokenizer_download = True
     litellm.suppress_debug_info = True
     litellm.drop_params = True

@@ -1,13 +1,17 @@
 """Real providers' recorded replies, served on loopback and read through LiteLLM."""
 
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
 
 from agents.actions.profiles import create_profile
 from agents.demo.model_server import Raw
-from agents.models import Charge, Run, Step
+from agents.llm.client import complete
+from agents.llm.errors import CallError
+from agents.models import Charge, ModelProfile, Run, Step
 from company.money import DOLLAR
 from tasks.models import Wait
 from tests.support.cast import fresh
@@ -89,3 +93,37 @@ def test_an_unknown_model_is_an_incident(acme, model, naps):
 def test_an_upstream_rate_limit_is_retried_and_free(acme, model, naps):
     play(acme, model, "openrouter-rate-limit.json", "openrouter/google/gemini-2.0-flash-exp:free")
     assert (len(naps), len(model.prompts), Run.objects.get().cost) == (3, 4, 0)
+
+
+def refused_call(name, url):
+    options = {"model": name, "api_base": url, "api_key": "none", "timeout": 60}
+    with pytest.raises(CallError):
+        complete(ModelProfile(model=name), [{"role": "user", "content": "Hi"}], [], **options)
+
+
+@pytest.fixture
+def redirecting():
+    """A server that sets a cookie and points elsewhere. Gives its address and each request's cookie."""
+    cookies = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            cookies.append(self.headers["Cookie"])
+            self.send_response(307)
+            self.send_header("Location", "/elsewhere")
+            self.send_header("Set-Cookie", "session=1; Path=/")
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}/v1", cookies
+        server.shutdown()
+
+
+@pytest.mark.parametrize("name", ["openai/scripted", "openai/responses/scripted", "anthropic/scripted"])
+def test_no_route_through_litellm_follows_a_redirect_or_keeps_a_cookie(redirecting, name):
+    url, cookies = redirecting
+    refused_call(name, url)
+    refused_call(name, url)
+    assert cookies == [None, None]
