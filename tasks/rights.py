@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from company.actor import Actor
 from company.errors import Conflict, Forbidden
+from company.models import Member
 from tasks.models import Issue
 
 
@@ -55,8 +56,21 @@ def require_editor(actor: Actor, issue: Issue) -> None:
     raise Forbidden(f"{issue} is neither yours nor your team's.")
 
 
+def is_own_work(member: Member, issue: Issue) -> bool:
+    return member.is_agent and (member.id == issue.assignee_id or str(member.id) in issue.authors)
+
+
+def can_review(reviewer: Member | None, issue: Issue) -> bool:
+    return reviewer is not None and reviewer.is_active and not is_own_work(reviewer, issue)
+
+
+def reviewer_from(member: Member, issue: Issue) -> Member:
+    """This member, or the nearest above it whose own work the issue is not."""
+    return reviewer_from(member.manager, issue) if is_own_work(member, issue) and member.manager else member
+
+
 def require_reviewer(actor: Actor, issue: Issue) -> None:
-    if actor.is_agent and actor.member.id == issue.assignee_id:
+    if is_own_work(actor.member, issue):
         raise Forbidden("An agent never reviews its own work.")
     if actor.is_agent and actor.member.id != issue.reviewer_id:
         raise Forbidden(f"{issue} is reviewed by {issue.reviewer}.")

@@ -10,6 +10,7 @@ from company.actions.activity import record
 from company.actor import Actor, action
 from company.rows import store
 from company.vault import redact
+from tasks.models import Issue
 from tasks.rights import require_holder
 
 
@@ -25,6 +26,13 @@ class Check:
     command: str
     passed: bool
     output: str
+
+
+@action
+def record_author(actor: Actor, *, issue: Issue) -> None:
+    """Before it can change a file, since whatever it leaves unsaved is committed by the next holder."""
+    issue.refresh_from_db(fields=["authors"])
+    store(issue, authors=sorted({*issue.authors, str(actor.member.id)}))
 
 
 @action

@@ -21,7 +21,7 @@ from agents.runtimes.turn import Turn
 from agents.tools.base import Context, Effect, Tool
 from agents.tools.toolbox import why_gated
 from agents.workspace.commands import sandbox_for, set_up
-from agents.workspace.lifecycle import open_workspace
+from agents.workspace.lifecycle import open_to_change, open_workspace
 from agents.workspace.process import ON_REQUEST, Outcome
 from agents.workspace.sandbox import Sandbox
 from company.actions.keys import mint_key
@@ -75,7 +75,7 @@ def _take_turn(turn: Turn, config: ProcessConfig) -> None:
 
 
 def _open_sandbox(turn: Turn, context: Context) -> Sandbox:
-    workspace = open_workspace(context.actor, context.issue)
+    workspace = (open_workspace if context.is_reply else open_to_change)(context.actor, context.issue)
     box = sandbox_for(workspace)
     if context.is_reply:
         # The files are somebody else's work, and so is whatever their runs left in the home folder.

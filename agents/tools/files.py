@@ -7,7 +7,7 @@ from agents.models import Workspace
 from agents.tools.base import Context, Effect, tool, while_working
 from agents.workspace import paths
 from agents.workspace.branch import Branch
-from agents.workspace.lifecycle import open_workspace
+from agents.workspace.lifecycle import open_to_change, open_workspace
 from company.errors import Malformed
 from company.text import shorten
 from tasks.rights import require_holder
@@ -21,7 +21,7 @@ def held_workspace(context: Context) -> Workspace:
     """For a tool that changes it. A run's lease has been checked by its loop."""
     if context.live is None:
         require_holder(context.actor, context.issue)
-    return open_workspace(context.actor, context.issue)
+    return open_to_change(context.actor, context.issue)
 
 
 @tool(Effect.READ, doing="reading files")

@@ -4,7 +4,7 @@ from agents.actions.workspaces import record_check
 from agents.workspace.branch import Branch
 from agents.workspace.checks import run_check
 from agents.workspace.commands import stop_switch
-from agents.workspace.lifecycle import claim_workspace, open_workspace, save_work, workspace_of
+from agents.workspace.lifecycle import claim_workspace, open_to_change, save_work, workspace_of
 from agents.workspace.process import Poll
 from agents.workspace.repository import Repository
 from company.actor import Actor
@@ -33,7 +33,7 @@ def verify_work(
     require_no_open_sub_issues(issue)
     commit = ""
     if workspace and (workspace.is_on_disk or workspace.files):
-        workspace = open_workspace(actor, issue)
+        workspace = open_to_change(actor, issue)
         commit = save_work(actor, workspace, issue.title)
     if not project.check_command:
         return

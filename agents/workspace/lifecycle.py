@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents.actions.workspaces import Changes, record_changes
+from agents.actions.workspaces import Changes, record_author, record_changes
 from agents.models import Workspace
 from agents.workspace.branch import Branch, remove
 from company.actor import Actor
@@ -51,6 +51,13 @@ def open_workspace(actor: Actor, issue: Issue) -> Workspace:
             branch.catch_up(actor.member)
         mark(workspace, caught_up_for=checkout or workspace.caught_up_for)
     return workspace
+
+
+def open_to_change(actor: Actor, issue: Issue) -> Workspace:
+    """For the issue's holder, who from now on counts as one of its authors."""
+    if issue.project_id and str(actor.member.id) not in issue.authors:
+        record_author(actor, issue=issue)
+    return open_workspace(actor, issue)
 
 
 def mark(workspace: Workspace, **facts: Any) -> None:

@@ -21,7 +21,7 @@ from tasks.actions.links import count_in_parent, path_under, set_blockers, set_l
 from tasks.actions.moves import tell_next
 from tasks.actions.tallies import tally
 from tasks.models import ENDED, Goal, Issue, Priority, Project, Reason, Status, Wait
-from tasks.rights import require_top_level_right
+from tasks.rights import can_review, require_top_level_right
 
 
 @action
@@ -105,10 +105,6 @@ def needs_of_status(issue: Issue, status: Status, has_open_blocker: bool) -> dic
     if status == Status.IN_REVIEW and not can_review(issue.reviewer, issue):
         return {"reviewer": issue.sponsor}
     return {}
-
-
-def can_review(reviewer: Member | None, issue: Issue) -> bool:
-    return reviewer is not None and reviewer.is_active and (reviewer.is_person or reviewer != issue.assignee)
 
 
 def _any_open(issues: Sequence[Issue]) -> bool:

@@ -15,10 +15,10 @@ from company.rows import store
 from tasks.actions import endings, handover, links
 from tasks.actions.checkout import check_out, release
 from tasks.actions.comments import add_comment, leave_note
-from tasks.actions.creating import can_review, clean_description, clean_title, needs_of_status
+from tasks.actions.creating import clean_description, clean_title, needs_of_status
 from tasks.actions.moves import move, notice_blockers
 from tasks.models import WORKABLE, Goal, Issue, Priority, Project, Status, Wait
-from tasks.rights import require_editor, require_holder, require_overseer, require_top_level_right
+from tasks.rights import can_review, require_editor, require_holder, require_overseer, require_top_level_right
 
 
 class IssueChanges(TypedDict, total=False):

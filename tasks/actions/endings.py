@@ -13,7 +13,7 @@ from tasks.actions.handover import hand_to_person
 from tasks.actions.moves import move
 from tasks.graph import descendants
 from tasks.models import ENDED, Issue, Reason, Status, Wait
-from tasks.rights import require_holder, require_overseer, require_reviewer
+from tasks.rights import can_review, require_holder, require_overseer, require_reviewer, reviewer_from
 
 MERGE_JOB = "agents.merge"
 
@@ -45,10 +45,11 @@ def finish(actor: Actor, *, issue: Issue, summary: str = "", needs_review: bool 
 
 
 def _reviewer_for(issue: Issue, author: Member, needs_review: bool) -> Member | None:
-    if issue.reviewer and issue.reviewer != author and issue.reviewer.is_active:
+    if issue.reviewer != author and can_review(issue.reviewer, issue):
         return issue.reviewer
     if issue.reviewer or issue.has_changes or needs_review:
-        return Member.objects.filter(reports=author).first() or answerable_person(author)
+        manager = Member.objects.filter(reports=author).first() or answerable_person(author)
+        return reviewer_from(manager, issue)
     return None
 
 

@@ -13,7 +13,7 @@ from tasks.actions.comments import leave_note
 from tasks.actions.inbox import notify
 from tasks.actions.moves import move
 from tasks.models import Issue, Reason, Status, Wait
-from tasks.rights import holds, oversees, require_editor, require_holder
+from tasks.rights import holds, oversees, require_editor, require_holder, reviewer_from
 
 
 @action
@@ -69,7 +69,7 @@ def pass_duty(actor: Actor, issue: Issue, member: Member, to: Member, why: str) 
     if to.is_agent and to.id == issue.assignee_id:
         to = to.manager or to
     if issue.status == Status.IN_REVIEW and issue.reviewer_id == member.id and not issue.waits_for:
-        move(actor, issue, Status.IN_REVIEW, text=why, reviewer=to)
+        move(actor, issue, Status.IN_REVIEW, text=why, reviewer=reviewer_from(to, issue))
     elif issue.status == Status.BLOCKED and issue.waits_on_id == member.id:
         wait: dict[str, Any] = {
             "waits_for": issue.waits_for,

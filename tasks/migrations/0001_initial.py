@@ -64,6 +64,7 @@ class Migration(migrations.Migration):
                 ('plans_goal', models.BooleanField(default=False)),
                 ('path', models.JSONField(default=list)),
                 ('origin_id', models.UUIDField(null=True)),
+                ('authors', models.JSONField(default=list)),
                 ('holder', models.UUIDField(null=True)),
                 ('lease_expires_at', models.DateTimeField(null=True)),
                 ('last_holder', models.UUIDField(null=True)),

@@ -99,6 +99,8 @@ class Issue(Row):
     assignee = models.ForeignKey(Member, models.RESTRICT, null=True, related_name="issues", db_index=False)
     assignee_role = models.ForeignKey(Role, models.RESTRICT, null=True, related_name="+", db_index=False)
     reviewer = models.ForeignKey(Member, models.RESTRICT, null=True, related_name="+", db_index=False)
+    #: The ids of the agents that have had a hand in its repository's files. None of them may review it.
+    authors = models.JSONField(default=list)
 
     # The checkout
     holder = models.UUIDField(null=True)
