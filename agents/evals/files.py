@@ -1,5 +1,6 @@
 """Cases as YAML files. One file can hold several, with `---` between them."""
 
+import io
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from agents.decoding import decode
 from agents.evals.case import Case
 from company.errors import Malformed, NotFound, TooLarge
 
@@ -51,9 +53,10 @@ def as_yaml(case: Case) -> str:
 def _read(file: Path) -> list[Case]:
     if file.stat().st_size > FILE_BYTES:
         raise TooLarge(f"{file} is over {FILE_BYTES // 2**20} MB, the most for a file of cases.")
+    stream = io.StringIO(decode(str(file), file.read_bytes()))
+    stream.name = file.name
     try:
-        with file.open("rb") as stream:
-            documents = [each for each in yaml.load_all(stream, _Loader) if each is not None]
+        documents = [each for each in yaml.load_all(stream, _Loader) if each is not None]
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise Malformed(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
     return [_case_of(fields, f"{file}, case {place}") for place, fields in enumerate(documents, 1)]

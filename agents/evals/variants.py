@@ -6,6 +6,7 @@ from pathlib import Path
 from django.db import connection
 
 from agents.actions.profiles import ProfileFields
+from agents.decoding import decode
 from agents.evals.case import RoleSpec
 from agents.evals.stage import Variant
 from agents.models import Agent, ModelProfile
@@ -106,10 +107,7 @@ def _instructed(choices: Choices, variant: Variant, source: str) -> Variant:
 
 def _text(subject: Agent | Role | None, source: str) -> str:
     if not source.isdecimal():
-        try:
-            return Path(source).read_text("utf-8-sig")
-        except UnicodeDecodeError:
-            raise Malformed(f"{source} is not UTF-8 text.") from None
+        return decode(source, Path(source).read_bytes())
     if subject is None:
         raise NotFound(f"There is no company here that could have a version {source}. Name a file instead.")
     return text_of(subject, int(source))

@@ -1,6 +1,5 @@
 """Markdown with YAML front matter. Every fault is named with its file and its line."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any
 import yaml
 from django.utils.text import slugify
 
+from agents.decoding import decode
 from agents.models.package import SLUG_LENGTH
 from company.errors import Malformed, Refusal
 from company.text import shorten, storable
@@ -109,13 +109,8 @@ def as_json(value: Any) -> Any:
     return [as_json(each) for each in value] if isinstance(value, list) else value
 
 
-def decode(path: str, raw: bytes) -> str:
-    try:
-        text = re.sub(r"\r\n?", "\n", raw.decode(json.detect_encoding(raw)))
-    except UnicodeDecodeError as error:
-        raise fault(
-            path, raw.count(b"\n", 0, error.start) + 1, "this is not UTF-8. Save it as UTF-8."
-        ) from None
+def text_of(path: str, raw: bytes) -> str:
+    text = decode(path, raw)
     if "\0" in text:
         raise fault(path, text.count("\n", 0, text.index("\0")) + 1, "this has a NUL, so it is not text.")
     return text

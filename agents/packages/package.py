@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.packages.documents import Fields, as_json, decode, parse_yaml, plain, slug_of, split_document
+from agents.packages.documents import Fields, as_json, parse_yaml, plain, slug_of, split_document, text_of
 from agents.packages.files import LICENCE, MB, Files
 from company.errors import Malformed, Refusal, TooLarge
 from company.text import shorten
@@ -138,7 +138,7 @@ class Package:
         content = self._unread.pop(path)
         if isinstance(content, str):
             raise Malformed(f"{path} {content}.", code="bad_package", file=path)
-        return decode(path, content)
+        return text_of(path, content)
 
     def _read(self, kind: str, path: str) -> Document:
         text = self._take(path)

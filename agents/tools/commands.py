@@ -3,7 +3,7 @@
 from agents.tools.base import Context, Effect, tool, while_working
 from agents.tools.files import held_workspace
 from agents.tools.reading import page_of
-from agents.workspace.attachments import attachments_of, warning_of_guesses
+from agents.workspace.attachments import attachments_of, note_on_encodings
 from agents.workspace.commands import is_hosts, sandbox_for, set_up, stop_switch, why_commands_wait
 from agents.workspace.lifecycle import save_work, workspace_of
 from agents.workspace.process import Poll
@@ -47,7 +47,7 @@ def run_command(context: Context, command: str) -> str:
         if attachments_of(context.issue):
             # A command can print one, and so get round the screening in read_attachment.
             context.screen(report)
-        return report + warning_of_guesses(workspace)
+        return report + note_on_encodings(workspace)
     return (
         f"Your command did not run, because the project's set-up failed. You may repeat it.\n{setup.report}"
     )

@@ -1,31 +1,40 @@
 """Tools for finding evidence and showing it."""
 
 import re
+from typing import Literal
 
 from django.core.files.base import ContentFile
 from pydantic import FiniteFloat
 
+from agents.decoding import WrongEncoding
 from agents.tools.base import Context, Effect, tool, while_working
 from agents.tools.reading import page_of
 from agents.workspace import charts
 from agents.workspace.attachments import attachments_of, text_of
 from agents.workspace.web import fetch_text
-from company.errors import NotFound
+from company.errors import Malformed, NotFound
 from company.text import clean_line, fold
 from tasks.actions.documents import attach
 
+OldEncoding = Literal[
+    "cp1250", "cp1251", "cp1252", "koi8-r", "mac-roman", "cp932", "cp949", "gb18030", "big5"
+]
+
 
 @tool(Effect.READ, when=lambda context: bool(attachments_of(context.issue)), doing="reading an attachment")
-def read_attachment(context: Context, name: str = "", offset: int = 0) -> str:
-    """Read a text, CSV or PDF attachment. Commands find them in ../attachments/."""
+def read_attachment(
+    context: Context, name: str = "", offset: int = 0, encoding: OldEncoding | None = None
+) -> str:
+    """Read a text, CSV or PDF attachment. encoding is only for one that is refused as not UTF-8."""
     known = attachments_of(context.issue)
     matches = [each for each in known if each == name] or [x for x in known if fold(name) in ("", fold(x))]
     if len(matches) != 1:
         raise NotFound(f"Name one of the attachments: {', '.join(list(known)[:50]) or 'there are none'}.")
-    text, read_as = text_of(known[matches[0]])
-    return context.from_outside(
-        f"the attachment {matches[0]}, read as {read_as}", page_of(context, text, offset)
-    )
+    try:
+        text = text_of(known[matches[0]], encoding)
+    except WrongEncoding as error:
+        raise Malformed(f"{error} Ask for that, or name its encoding if you know it.") from None
+    return context.from_outside(f"the attachment {matches[0]}", page_of(context, text, offset))
 
 
 # An outside effect, since a URL can carry data out. After planted instructions it therefore needs approval.

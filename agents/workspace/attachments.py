@@ -1,15 +1,18 @@
 """An issue's attachments, as an agent and its commands read them."""
 
+import codecs
 import os
 from functools import lru_cache
 from pathlib import Path
 
+from agents.decoding import WrongEncoding, decode
 from agents.models import Workspace
-from agents.workspace.text import decode, is_pdf, pdf_text
+from agents.workspace.pdf import is_pdf, pdf_text
 from company.errors import Malformed
 from tasks.models import Attachment, Issue
 
-_ORIGINALS = ".originals"
+#: Holds an empty file for each attachment that is text in an unknown encoding.
+_UNDECODED = ".undecoded"
 
 
 def attachments_of(issue: Issue) -> dict[str, Attachment]:
@@ -22,48 +25,41 @@ def attachments_of(issue: Issue) -> dict[str, Attachment]:
 def _file_name(attachment: Attachment) -> str:
     # A file system takes 255 bytes, and the end of a name says what the file is.
     name = attachment.name.replace("/", "_").encode()[-255:].decode(errors="ignore")
-    return name if name.strip(".") and name != _ORIGINALS else attachment.id.hex
+    return name if name.strip(".") and name != _UNDECODED else attachment.id.hex
 
 
 @lru_cache(maxsize=4)
-def text_of(attachment: Attachment) -> tuple[str, str]:
-    """Its text, and what that was read as."""
+def text_of(attachment: Attachment, encoding: str | None = None) -> str:
     data = Path(attachment.file.path).read_bytes()
     if is_pdf(data):
-        return pdf_text(data), "PDF"
-    if (decoded := decode(data)) is None:
+        return pdf_text(data)
+    if _is_binary(data):
         raise Malformed(f"{attachment} is neither text nor a PDF.")
-    text, encoding = decoded
-    if not _is_guess(data, encoding):
-        return text, "text"
-    return text, f"{encoding}, which is a guess: if letters or signs look wrong, ask for it in UTF-8"
+    return decode(attachment.name, data, encoding)
 
 
-def _is_guess(data: bytes, encoding: str) -> bool:
-    return not (data.isascii() or encoding.lower().startswith("utf"))
+def _is_binary(data: bytes) -> bool:
+    return b"\0" in data and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 def copy_attachments(workspace: Workspace) -> None:
-    """For commands to read. Text becomes UTF-8 with plain line ends, however it was saved."""
+    """For commands to read. Unicode text becomes UTF-8 with plain line ends; the rest stays as it came."""
     for name, attachment in attachments_of(workspace.issue).items():
         copy, stamp = workspace.attachments / name, int(attachment.created_at.timestamp() * 10**6) * 1000
         if copy.exists() and copy.stat().st_mtime_ns == stamp:
             continue
-        data = Path(attachment.file.path).read_bytes()
-        decoded = None if is_pdf(data) else decode(data)
-        original = workspace.attachments / _ORIGINALS / name
-        original.parent.mkdir(parents=True, exist_ok=True)
-        original.unlink(missing_ok=True)
-        if decoded and _is_guess(data, decoded[1]):
-            original.write_bytes(data)
-        copy.write_bytes(decoded[0].encode(errors="replace") if decoded else data)
+        data, mark = Path(attachment.file.path).read_bytes(), workspace.attachments / _UNDECODED / name
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.unlink(missing_ok=True)
+        try:
+            copy.write_bytes(data if is_pdf(data) or _is_binary(data) else decode(name, data).encode())
+        except WrongEncoding:
+            copy.write_bytes(data)
+            mark.touch()
         os.utime(copy, ns=(stamp, stamp))
 
 
-def warning_of_guesses(workspace: Workspace) -> str:
-    """For a command's result, since a wrong guess changes letters and currency signs without any error."""
-    names = ", ".join(sorted(path.name for path in (workspace.attachments / _ORIGINALS).glob("*")))
-    return names and (
-        f"\n[The encoding of {names} was guessed, so letters and currency signs may be wrong. "
-        f"../attachments/{_ORIGINALS}/ has the bytes as they came.]"
-    )
+def note_on_encodings(workspace: Workspace) -> str:
+    """For a command's result, since a search of such a file finds nothing and gives no error."""
+    names = ", ".join(sorted(path.name for path in (workspace.attachments / _UNDECODED).glob("*")))
+    return names and f"\n[Not in UTF-8, and left as it came in ../attachments/: {names}. iconv converts.]"

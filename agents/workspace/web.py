@@ -5,8 +5,8 @@ from email.message import Message
 from typing import TYPE_CHECKING, Any
 
 from agents.background import Stopped, in_background, wait_for
+from agents.workspace.pdf import is_pdf, pdf_text
 from agents.workspace.process import Poll
-from agents.workspace.text import decode, html_text, is_pdf, pdf_text
 from company.errors import AgainstRule, Forbidden, Malformed, TooLarge
 
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ SECONDS = 30
 #: For connecting, and for each read.
 PATIENCE = 10
 REDIRECTS = 5
+# Browsers refuse these, since an ordinary code such as a+AGE- can pass for one.
+_LIKE_ASCII = ("utf-7", "hz")
 _TOO_SLOW = "The page was still loading when its time ran out."
 
 
@@ -82,10 +84,27 @@ def _text_of(body: bytes, content_type: str) -> str:
         return pdf_text(body)
     header = Message()
     header["Content-Type"] = content_type
-    try:
-        decoded = decode(body, header.get_content_charset())
-    except LookupError:
-        raise Malformed("The page names a character set that does not exist.") from None
-    if decoded is None:
+    if (encoding := header.get_content_charset() or _detect(body)) is None:
         raise Malformed(f"The page is {header.get_content_type()}, which is neither text nor a PDF.")
-    return html_text(decoded[0]) if "html" in header.get_content_subtype() else decoded[0]
+    try:
+        text = body.decode(encoding, errors="replace").removeprefix("\ufeff")
+    except (LookupError, ValueError):
+        raise Malformed("The page names a character set that does not exist.") from None
+    return _without_markup(text) if "html" in header.get_content_subtype() else text
+
+
+def _detect(body: bytes) -> str | None:
+    """As a browser does: by the page's own declaration, or else by its bytes."""
+    import chardet
+
+    return chardet.detect(body, max_bytes=PAGE_BYTES, prefer_superset=True, exclude_encodings=_LIKE_ASCII)[
+        "encoding"
+    ]
+
+
+def _without_markup(html: str) -> str:
+    from inscriptis import get_text
+    from inscriptis.css_profiles import CSS_PROFILES
+    from inscriptis.model.config import ParserConfig
+
+    return str(get_text(html, ParserConfig(css=CSS_PROFILES["strict"], display_links=True))).strip()

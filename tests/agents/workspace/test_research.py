@@ -21,6 +21,7 @@ TOTAL = "awk -F, '{sum += $2} END {print sum}' ../attachments/sales.csv; head -1
 HTML = {"Content-Type": "text/html; charset=windows-1251"}
 PAGES = {
     "/": (200, HTML, "<script>x=1</script><h1>Цены</h1><p>See <a href='/more'>more</a>".encode("cp1251")),
+    "/meta": (200, {"Content-Type": "text/html"}, '<meta charset="windows-1251"><p>Да'.encode("cp1251")),
     "/moved": (302, {"Location": "/"}, b""),
     "/inward": (302, {"Location": "http://inner.test:{port}/private"}, b""),
     "/loop": (302, {"Location": "/loop"}, b""),
@@ -55,38 +56,32 @@ def give(acme, issue, name, data):
     attach(acme.owner, issue=issue, file=ContentFile(data, name=name))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1251"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_table_reads_and_adds_up_the_same_however_it_was_saved(acme, plain, encoding):
     give(acme, plain.issue, "sales.csv", SALES.replace("\n", "\r\n").encode(encoding))
     assert SALES in plain.read_attachment("Sales.CSV")
-    total, _, warning = plain.run_command(TOTAL).partition("\n[Exit status 0.]")
-    assert (total, bool(warning)) == ("250\nгород,выручка", encoding == "cp1251")
+    assert plain.run_command(TOTAL) == "250\nгород,выручка\n[Exit status 0.]"
 
 
-def test_an_old_encoding_is_read_and_said_to_be_a_guess(acme, plain):
-    notes = "The café’s margin fell – see “Q3”.\nPrice: £4.50, or €5.\n"
-    give(acme, plain.issue, "notes.txt", notes.encode("cp1252"))
-    assert notes in plain.read_attachment() and "which is a guess" in plain.read_attachment()
+def test_an_old_encoding_is_never_guessed_and_is_read_once_it_is_named(acme, plain):
+    give(acme, plain.issue, "prices.csv", "item,price\r\ntea,£5\r\n".encode("cp1252"))
+    with pytest.raises(Refusal, match=r"prices\.csv, line 2: this is not UTF-8"):
+        plain.read_attachment()
+    assert "item,price\ntea,£5\n" in plain.read_attachment(encoding="cp1252")
 
 
-def test_a_command_is_told_of_a_guess_and_can_read_the_bytes_as_they_came(acme, plain):
+def test_a_command_gets_an_old_encoding_as_it_came_and_is_told_so(acme, plain):
     give(acme, plain.issue, "prices.csv", "item,price\ntea,£5\n".encode("cp1252"))
-    assert "guessed" in plain.run_command("cat ../attachments/*.csv")
-    assert "£5" in plain.run_command("iconv -f cp1252 -t utf-8 ../attachments/.originals/prices.csv")
+    result = plain.run_command("iconv -f cp1252 -t utf-8 ../attachments/prices.csv")
+    assert "£5" in result and "Not in UTF-8" in result
     give(acme, plain.issue, "prices.csv", "item,price\ntea,£5\n".encode())
-    assert "guessed" not in plain.run_command("cat ../attachments/*.csv")
+    assert "Not in UTF-8" not in plain.run_command("cat ../attachments/*.csv")
 
 
-@pytest.mark.parametrize("text", ["id,code\n1,a+AGEAYg-\n", "x ~{abcd~} y\n"])
-def test_plain_ascii_is_not_taken_for_an_escaped_encoding(acme, plain, text):
-    give(acme, plain.issue, "codes.csv", text.encode())
+@pytest.mark.parametrize("text", ["id,code\n1,a+AGEAYg-\n", "\x1b[1;31mFAILED\x1b[0m test_cart\n" * 20])
+def test_ascii_is_read_as_it_is_whatever_codes_it_holds(acme, plain, text):
+    give(acme, plain.issue, "codes.txt", text.encode())
     assert text in plain.read_attachment() and plain.run_command("cat ../attachments/*").startswith(text)
-
-
-@pytest.mark.parametrize("line", ["\x1b[1;31mFAILED\x1b[0m test_cart\n", "\x1b[32mok\x1b(B\x1b[m\n"])
-def test_a_log_with_colour_codes_is_text(acme, plain, line):
-    give(acme, plain.issue, "build.log", line.encode() * 20)
-    assert line * 20 in plain.read_attachment() and "guess" not in plain.read_attachment()
 
 
 def test_planted_instructions_that_a_command_prints_from_an_attachment_gate_the_next(acme, model):
@@ -152,6 +147,7 @@ def test_an_analyst_reads_its_parents_attachment_and_saves_charts(acme, model):
 def test_a_page_comes_back_as_marked_text(plain, site):
     text = plain.fetch_page(f"{site.url}/moved")
     assert text.startswith("<outside>") and "Цены" in text and "[more](/more)" in text and "x=1" not in text
+    assert "Да" in plain.fetch_page(f"{site.url}/meta")
 
 
 def test_private_addresses_are_refused_also_after_a_redirect(plain, site):
