@@ -15,6 +15,8 @@ _OPENAI_QUOTA = re.compile(r"OpenAIException - You exceeded your current quota")
 _BAD_TOOL_CALL = re.compile(r"tool_use_failed|tool call validation failed", re.I)
 # OpenRouter answers 403 to one flagged prompt, which says nothing about the key.
 _MODERATED = re.compile(r"moderation|flagged", re.I)
+# LiteLLM puts these before the provider's own words.
+_CLASS_NAMES = re.compile(r"^((litellm\.)?\w+(Error|Exception|Timeout)( -|:) |litellm\.\w+: )+")
 # The request never left, or the server answered it with an error.
 _NOT_BILLED = {"ConnectError", "ConnectTimeout", "PoolTimeout", "HTTPStatusError"}
 
@@ -54,7 +56,7 @@ def classify(error: Exception) -> CallError:
     else:
         trouble = Trouble.PASSING if status in (408, 409, 429) or status >= 500 else Trouble.REFUSED
     maybe_billed = trouble == Trouble.PASSING and status != 429 and not kinds & _NOT_BILLED
-    message = shorten(re.sub(r"^(litellm\.\w+: )+", "", str(error)).partition("\nTraceback")[0], 600)
+    message = shorten(_CLASS_NAMES.sub("", str(error)).partition("\nTraceback")[0], 600)
     retry_after = retry_after_of(getattr(error, "litellm_response_headers", None) or {})
     return CallError(trouble, message, maybe_billed=maybe_billed, retry_after=retry_after)
 

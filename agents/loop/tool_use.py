@@ -13,14 +13,14 @@ from agents.loop.context import context_of, room_for_result
 from agents.loop.transcript import ToolCall, Transcript, parse_arguments
 from agents.models import Step
 from agents.runs.endings import succeed
-from agents.runs.interruptions import Interruption, LimitReached, Park, RunOver
+from agents.runs.interruptions import Interruption, LimitReached, RunOver
 from agents.runs.live import LiveRun
+from agents.tools.approvals import ask_to_use, note_of, park_for, require_not_rejected
 from agents.tools.base import Effect, Ending, Tool
 from agents.tools.toolbox import why_gated
 from company.db import release_connection
-from company.errors import AgainstRule, BoundReached, Forbidden, Malformed, NotFound, Refusal
-from tasks.actions.approvals import approver_of, request_approval
-from tasks.models import Approval, Wait
+from company.errors import AgainstRule, BoundReached, Malformed, NotFound, Refusal
+from tasks.models import Approval
 
 log = logging.getLogger(__name__)
 
@@ -110,22 +110,11 @@ class ToolUse:
         live = self.live
         approval = Approval.objects.filter(key=self.call.key).first() if live.may_await_approval else None
         if approval is None and (why := why_gated(tool, self.context, live.agent)):
-            if tool.vet:
-                tool.vet(self.context, **tool.parse(self.arguments or {}))
-            approval = request_approval(
-                live.actor,
-                issue=live.issue,
-                title=f"{live.member} wants to use {tool.name} on {live.issue}",
-                payload={"tool": tool.name, "arguments": self.arguments, "why": why},
-                key=self.call.key,
-                owners_only=tool.for_owners,
-            )
-        if approval and approval.status == Approval.Status.PENDING:
-            raise Park(
-                f"It needs approval to use {tool.name}.", None, Wait.APPROVAL, approver_of(approval), approval
-            )
-        if approval and approval.status == Approval.Status.REJECTED:
-            raise Forbidden(f"This call was rejected, and did not run. {approval.note}".strip())
+            approval = ask_to_use(self.context, tool, self.arguments or {}, why=why, key=self.call.key)
+        if approval:
+            if approval.status == Approval.Status.PENDING:
+                raise park_for(approval)
+            require_not_rejected(approval)
         self.context.approval = approval
 
     def _report_error(self, message: str) -> None:
@@ -133,9 +122,8 @@ class ToolUse:
             self._store(f"Error: {message}", Step.State.ERROR)
 
     def _store(self, result: str, state: Step.State) -> None:
-        live, approval = self.live, self.context.approval
-        if approval and approval.note:
-            result += f"\n{approval.decided_by} approved this call and wrote: {approval.note}"
+        live = self.live
+        result += note_of(self.context.approval)
         if self.intent:
             self.intent.delete()
             live.run.step_count -= 1

@@ -13,6 +13,7 @@ from agents.mcp.remote_tools import RemoteTool
 from agents.models import Run
 from agents.models.mcp import TaintedKey
 from agents.runs.interruptions import RunOver
+from agents.tools.approvals import note_of
 from agents.tools.base import Effect, Ending, Tool
 from agents.tools.toolbox import all_tools, tools_of
 from company.actor import Actor
@@ -70,10 +71,8 @@ class Desk:
         finally:
             if context.tainted and not was_tainted:
                 self._remember_taint()
-        if context.approval and context.approval.note:
-            result += f"\n{context.approval.decided_by} approved this call and wrote: {context.approval.note}"
         ending = " Your run is over: stop now." if isinstance(result, Ending) and self.run else ""
-        return self._fit_to_show(result + ending) or "(nothing)"
+        return self._fit_to_show(result + note_of(context.approval) + ending) or "(nothing)"
 
     def _fit_to_show(self, text: str) -> str:
         return clip(scrub(self.actor.company, text), RESULT_TOKENS)

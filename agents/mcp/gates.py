@@ -8,13 +8,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Agent
+from agents.tools.approvals import ask_to_use, require_not_rejected
 from agents.tools.base import Context, Tool
 from agents.tools.toolbox import why_gated
 from company.db import writing
-from company.errors import AgainstRule, Forbidden
+from company.errors import AgainstRule
 from company.models import Member
 from company.rows import store
-from tasks.actions.approvals import approver_of, request_approval
+from tasks.actions.approvals import approver_of
 from tasks.limits import APPROVAL_DEADLINE
 from tasks.models import Approval, Issue
 
@@ -51,8 +52,7 @@ def pass_gate(context: Context, tools: list[Tool], arguments: dict[str, Any]) ->
             "Stop for now. Once it is approved, make the very same call again.",
             code="approval_pending",
         )
-    if approval.status == Approval.Status.REJECTED:
-        raise Forbidden(f"This call was rejected, and did not run. {approval.note}".strip())
+    require_not_rejected(approval)
     return approval
 
 
@@ -65,13 +65,4 @@ def _ask(context: Context, tool: Tool, arguments: dict[str, Any], why: str, key:
     pending = Approval.objects.filter(company=member.company_id, status=Approval.Status.PENDING)
     if pending.filter(requester=member).count() >= MOST_PENDING:
         raise AgainstRule(f"{MOST_PENDING} of your calls wait for approval already. Stop until they have it.")
-    if tool.vet:
-        tool.vet(context, **tool.parse(arguments))
-    return request_approval(
-        context.actor,
-        issue=context.issue,
-        title=f"{member} wants to use {tool.name} on {context.issue}",
-        payload={"tool": tool.name, "arguments": arguments, "why": why},
-        key=key,
-        owners_only=tool.for_owners,
-    )
+    return ask_to_use(context, tool, arguments, why=why, key=key)

@@ -18,10 +18,10 @@ from agents.runs.endings import succeed
 from agents.runs.interruptions import Park
 from agents.runs.live import LiveRun
 from agents.runtimes.config import OutsideConfig
+from agents.tools.approvals import park_for
 from company.db import writing
 from company.prepared import prepared
-from tasks.actions.approvals import approver_of
-from tasks.models import Approval, InboxItem, Issue, Wait
+from tasks.models import Approval, InboxItem, Issue
 from tasks.queries import open_items
 
 NAMED_COMMENTS = 100
@@ -76,9 +76,7 @@ class Turn:
                 self.note(answer)
             awaited = _awaited_approvals(live.member.id, live.issue.id)
             if awaited and self.owes_work():
-                approval = awaited[0]
-                why = f"It needs approval to use {approval.payload['tool']}."
-                raise Park(why, None, Wait.APPROVAL, approver_of(approval), approval)
+                raise park_for(awaited[0])
             succeed(live.run, "returned")
 
     def pause(self) -> Park:

@@ -1,0 +1,39 @@
+"""A person's approval of one tool call, in the loop and through MCP alike."""
+
+from typing import Any
+
+from agents.runs.interruptions import Park
+from agents.tools.base import Context, Tool
+from company.errors import Forbidden
+from tasks.actions.approvals import approver_of, request_approval
+from tasks.models import Approval, Wait
+
+
+def ask_to_use(context: Context, tool: Tool, arguments: dict[str, Any], *, why: str, key: str) -> Approval:
+    if tool.vet:
+        tool.vet(context, **tool.parse(arguments))
+    return request_approval(
+        context.actor,
+        issue=context.issue,
+        title=f"{context.actor.member} wants to use “{tool.name}” on {context.issue}",
+        payload={"tool": tool.name, "arguments": arguments, "why": why},
+        key=key,
+        owners_only=tool.for_owners,
+    )
+
+
+def park_for(approval: Approval) -> Park:
+    why = f"It needs approval to use “{approval.payload['tool']}”."
+    return Park(why, None, Wait.APPROVAL, approver_of(approval), approval)
+
+
+def require_not_rejected(approval: Approval) -> None:
+    if approval.status == Approval.Status.REJECTED:
+        raise Forbidden(f"This call was rejected, and did not run. {approval.note}".strip())
+
+
+def note_of(approval: Approval | None) -> str:
+    """For the end of the call's result."""
+    if approval and approval.note:
+        return f"\n{approval.decided_by} approved this call and wrote: {approval.note}"
+    return ""
