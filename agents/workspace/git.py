@@ -16,8 +16,9 @@ from company.text import shorten, storable
 OLDEST_VERSION = (2, 38)
 SECONDS = 600
 _OPTIONS = (
-    *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "core.fsync=committed"),
-    *("checkout.workers=0", "submodule.recurse=false", "gc.autoDetach=false", "maintenance.autoDetach=false"),
+    *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "checkout.workers=0"),
+    "core.fsync=objects,reference",
+    *("submodule.recurse=false", "gc.autoDetach=false", "maintenance.autoDetach=false"),
     # Workspaces borrow objects from their project's repository, which cannot know that.
     "gc.pruneExpire=never",
 )
@@ -63,7 +64,8 @@ class Git:
         def has_enough() -> bool:
             return most is not None and len(out) > most
 
-        env = {**self.env, "GIT_DIR": str(self.git_dir), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+        # In the plain C locale, grep's patterns match bytes, not letters.
+        env = {**self.env, "GIT_DIR": str(self.git_dir), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C.UTF-8"}
         if self.sandbox:
             run = replace(self.sandbox, env=env | {"GIT_WORK_TREE": str(self.sandbox.folder)}).run
         else:

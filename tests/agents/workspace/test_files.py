@@ -146,3 +146,10 @@ def test_a_project_refuses_a_source_that_could_not_work(acme, tmp_path):
     for credentials in ("me:token", "token"):
         with pytest.raises(Refusal, match="password"):
             create_project(acme.owner, name="P", repo_url=f"https://{credentials}@example.com/r.git")
+
+
+def test_a_search_takes_letters_of_any_alphabet_as_letters(plain):
+    plain.write_file("towns.txt", "Москва\nZürich\n")
+    plain.run_command(r"printf 'caf\351 Zurich\n' > old.txt")
+    assert plain.search_files("(?i)москва") == plain.search_files("^[А-Я][а-я]{5}$") == "towns.txt:1:Москва"
+    assert plain.search_files("Z.rich") == "old.txt:1:caf\ufffd Zurich\ntowns.txt:2:Zürich"
