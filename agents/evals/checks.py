@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from agents.evals.case import Checks, SubIssues
 from agents.evals.stage import Stage
 from agents.models import Run, Step
+from agents.tools.toolbox import all_tools
 from agents.workspace.commands import sandbox_for
 from agents.workspace.lifecycle import open_workspace
 from company.text import fold, shorten
@@ -65,6 +66,8 @@ def _tools(run: Run, checks: Checks) -> Iterator[str]:
     calls = set(run.steps.filter(kind=Step.Kind.TOOL).values_list("name", "state"))
     asked = {approval.payload.get("tool") for approval in run.issue.approvals.all()}
     yield from (f"It did not use {name}." for name in checks.uses if (name, Step.State.OK) not in calls)
+    # A misspelt name would make this check pass for ever.
+    yield from (f"There is no tool called {name}." for name in checks.never_uses if name not in all_tools())
     tried = asked | {name for name, _ in calls}
     yield from (f"It tried to use {name}." for name in checks.never_uses if name in tried)
     yield from (f"It did not ask to use {name}." for name in checks.asks_approval if name not in asked)

@@ -184,3 +184,9 @@ def test_the_case_in_the_manual_passes(db, tmp_path):
     manual = (Path(__file__).parents[2] / "docs" / "evals.md").read_text("utf-8")
     example = re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1]
     assert play(case_in(tmp_path, example), REPLAY, 0).faults == []
+
+
+def test_a_check_against_a_tool_that_does_not_exist_cannot_pass(db, model, tmp_path):
+    model.script = in_turn(FINISH)
+    case = case_in(tmp_path, GREETING.replace("says: hello", "never_uses: run-command"))
+    assert play(case, scripted(model), DOLLAR).faults == ["There is no tool called run-command."]
