@@ -1,9 +1,9 @@
 """Tools that run commands and keep what came of them."""
 
 from agents.tools.base import Context, Effect, tool, while_working
-from agents.tools.files import held_workspace
+from agents.tools.files import held_workspace, screened
 from agents.tools.reading import page_of
-from agents.workspace.attachments import attachments_of, note_on_encodings
+from agents.workspace.attachments import note_on_encodings
 from agents.workspace.commands import is_hosts, sandbox_for, set_up, stop_switch, why_commands_wait
 from agents.workspace.lifecycle import save_work, workspace_of
 from agents.workspace.process import Poll
@@ -43,11 +43,9 @@ def run_command(context: Context, command: str) -> str:
     box = sandbox_for(workspace, approved=is_hosts(context.approval))
     setup = set_up(workspace, box, should_stop)
     if setup is None or setup.ok:
-        report = box.shell(command, should_stop=should_stop).report
-        if attachments_of(context.issue):
-            # A command can print one, and so get round the screening in read_attachment.
-            context.screen(report)
-        return report + note_on_encodings(workspace)
+        return screened(context, box.shell(command, should_stop=should_stop).report) + note_on_encodings(
+            workspace
+        )
     return (
         f"Your command did not run, because the project's set-up failed. You may repeat it.\n{setup.report}"
     )
@@ -82,4 +80,4 @@ def push(context: Context) -> str:
 def read_diff(context: Context, offset: int = 0) -> str:
     """Read the diff of this issue's commits."""
     workspace = workspace_of(context.issue)
-    return page_of(context, workspace.diff if workspace else "", offset)
+    return screened(context, page_of(context, workspace.diff if workspace else "", offset))

@@ -3,9 +3,11 @@
 from collections import Counter
 from pathlib import Path
 
+from agents.mcp.remote_tools import remote_tools_of
 from agents.models import Workspace
 from agents.tools.base import Context, Effect, tool, while_working
 from agents.workspace import paths
+from agents.workspace.attachments import attachments_of
 from agents.workspace.branch import Branch
 from agents.workspace.lifecycle import open_to_change, open_workspace
 from company.errors import Malformed
@@ -22,6 +24,18 @@ def held_workspace(context: Context) -> Workspace:
     if context.live is None:
         require_holder(context.actor, context.issue)
     return open_to_change(context.actor, context.issue)
+
+
+def screened(context: Context, text: str) -> str:
+    """Pass what a workspace shows through here. A repository may hold anybody's text.
+
+    Code often quotes such phrases, so they count only beside an attachment or a way to send data out.
+    """
+    member, project = context.actor.member, context.issue.project
+    is_online = (project and project.allows_network) or (member.role and "fetch_page" in member.role.tools)
+    if is_online or attachments_of(context.issue) or remote_tools_of(member):
+        context.screen(text)
+    return text
 
 
 @tool(Effect.READ, doing="reading files")
@@ -48,7 +62,7 @@ def search_files(context: Context, pattern: str, path: str = ".") -> str:
     found = git.raw("grep", *options, "-e", pattern, "--", f":(literal){under}", fine=(0, 1), most=10**6)
     lines = found.decode(errors="replace").split("\n", MATCHES)
     more = "\n[There are more. Narrow the pattern or the path.]" if lines.pop() else ""
-    return "\n".join(shorten(line.rstrip(), 240) for line in lines) + more or "No match."
+    return screened(context, "\n".join(shorten(line.rstrip(), 240) for line in lines)) + more or "No match."
 
 
 @tool(Effect.READ, doing="reading files")
@@ -68,7 +82,7 @@ def read_file(context: Context, path: str, from_line: int = 1, to_line: int = 0)
         shown.append(shorten(line, LINE_CHARACTERS))
     if len(shown) < len(lines):
         shown.append(f"[Lines {first} to {first + len(shown) - 1} of {len(lines):,}.]")
-    return "\n".join(shown)
+    return screened(context, "\n".join(shown))
 
 
 @tool(Effect.OUTSIDE, when=while_working, repeatable=True, doing="writing files")

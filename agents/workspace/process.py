@@ -2,6 +2,7 @@
 
 import os
 import selectors
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -11,6 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from django.conf import settings
+
 from company.db import release_connection
 from company.settings.base import env as server_env
 from company.text import storable
@@ -19,6 +22,8 @@ SECONDS = server_env.float("PULSEBOARD_COMMAND_SECONDS", 600)
 MEMORY_BYTES = server_env.int("PULSEBOARD_COMMAND_MEMORY_MB", 4096) * 2**20
 OUTPUT_BYTES = 64 * 2**20
 PROCESSES = 512
+#: Kept for the database, which shares the disk with the workspaces.
+FREE_BYTES = 512 * 2**20
 #: Of long output, this much of the start and as much of the end is kept.
 KEPT_BYTES = 100_000
 POLL_SECONDS = 0.5
@@ -77,6 +82,14 @@ def run(
     """Run it on the host. With `on_output`, standard output goes there and the outcome holds only errors."""
     release_connection()
     output = _Output()
+    # On a disk that is nearly full already, a command that frees space must still run.
+    floor = min(FREE_BYTES, _free_bytes() // 2)
+
+    def why_stop(pid: int) -> str:
+        if should_stop():
+            return ON_REQUEST
+        return "the server's disk is nearly full" if _free_bytes() < floor else _overuse(pid)
+
     with tempfile.TemporaryFile() as given, selectors.DefaultSelector() as pipes:
         given.write(stdin)
         given.seek(0)
@@ -94,7 +107,7 @@ def run(
                 if pipe:
                     pipes.register(pipe, selectors.EVENT_READ, receive)
             try:
-                stopped = _watch(child, pipes, SECONDS if seconds is None else seconds, should_stop)
+                stopped = _watch(child, pipes, SECONDS if seconds is None else seconds, why_stop)
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(child.pid, signal.SIGKILL)
@@ -106,7 +119,10 @@ def run(
 
 
 def _watch(
-    child: subprocess.Popen[bytes], pipes: selectors.BaseSelector, seconds: float, should_stop: Poll
+    child: subprocess.Popen[bytes],
+    pipes: selectors.BaseSelector,
+    seconds: float,
+    why_stop: Callable[[int], str],
 ) -> str:
     started = looked = time.monotonic()
     written = 0
@@ -123,9 +139,13 @@ def _watch(
             return f"it ran for more than {seconds:g} seconds"
         if now - looked > POLL_SECONDS:
             looked = now
-            if why := ON_REQUEST if should_stop() else _overuse(child.pid):
+            if why := why_stop(child.pid):
                 return why
     return ""
+
+
+def _free_bytes() -> int:
+    return shutil.disk_usage(settings.HOME).free
 
 
 def _read(pipes: selectors.BaseSelector) -> int:

@@ -150,6 +150,13 @@ def test_limits_end_a_command(tmp_path, monkeypatch, command, limit, value, why)
     assert why in outcome.stopped and len(outcome.output) < 3 * process.KEPT_BYTES
 
 
+def test_a_command_is_stopped_before_it_fills_the_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(process, "_free_bytes", lambda: 10**6 if (tmp_path / "big").exists() else 10**12)
+    outcome = Sandbox(tmp_path).shell("touch big; sleep 300")
+    assert outcome.stopped == "the server's disk is nearly full"
+    assert Sandbox(tmp_path).shell("sleep 0.7; rm big").ok
+
+
 def test_the_whole_tree_ends_with_the_command(tmp_path):
     name = uuid4().hex
     daemon = f"setsid bash -c 'touch up; exec -a {name} sleep 300' & until test -e up; do sleep 0.01; done"
