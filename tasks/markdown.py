@@ -37,6 +37,15 @@ def mentioned(text: str, handles: Collection[str]) -> list[str]:
     return list(dict.fromkeys(handle for each in words for *_, handle in find_mentions(each, known)))
 
 
+def plain(text: str) -> str:
+    """The words that a reader would see, on one line."""
+    blocks = (
+        "".join(" " if word.tag == "br" else word.content for word in block.children or [block])
+        for block in _parse(text)
+    )
+    return " ".join(" ".join(blocks).split())
+
+
 def render(text: str, handles: Collection[str] = ()) -> SafeString:
     return _render(text, frozenset(handles))
 
@@ -77,14 +86,14 @@ def _limit_marks(state: StateInline, silent: bool) -> bool:
 
 def _render_text(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     word, html, done = tokens[index], [], 0
-    plain = escape if word.meta["in_link"] else _with_links
+    as_html = escape if word.meta["in_link"] else _with_links
     for start, end, _ in find_mentions(word.content, env["handles"]):
         html += [
-            plain(word.content[done:start]),
+            as_html(word.content[done:start]),
             f'<span class="mention">{escape(word.content[start:end])}</span>',
         ]
         done = end
-    return "".join(html) + plain(word.content[done:])
+    return "".join(html) + as_html(word.content[done:])
 
 
 def _with_links(text: str) -> str:

@@ -9,7 +9,7 @@ from company.queries import find
 from tasks.models import Issue, Label, Tally
 from tasks.pages.fields import filled, issue_fields
 from tasks.queries import issues_of
-from tasks.search.queries import matching
+from tasks.search.queries import matching_as_typed
 
 _TALLIED = {"goal", "project"}
 
@@ -27,7 +27,7 @@ class Filters:
 
     def issues(self) -> QuerySet[Issue]:
         issues = issues_of(self.actor).filter(*(_condition(*each) for each in self.chosen.items()))
-        return matching(issues, self.actor.company_id, self.words) if self.words else issues
+        return matching_as_typed(issues, self.actor.company_id, self.words) if self.words else issues
 
     def counts(self) -> dict[str, int]:
         """How many issues pass, by status."""

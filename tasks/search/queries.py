@@ -1,17 +1,19 @@
 """Searching a company's issues, documents and comments."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise, zip_longest
+from itertools import chain, islice, zip_longest
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Subquery
 
 from company.actor import Actor
 from company.text import clean_line
 from tasks.models import Comment, Document, Issue
 from tasks.queries import issues_of
+from tasks.search.excerpts import excerpt_of
 from tasks.search.index import Kind, matching_issue_ids, newest_matches
-from tasks.search.words import occurrences, stems, without_fillers
+from tasks.search.words import WORD, stems, without_fillers
 
 QUERY_LENGTH = 500
 MOST_HITS = 1000
@@ -19,7 +21,7 @@ MOST_HITS = 1000
 RANKED_ISSUES = 100
 #: A filtered list holds the issues of this many of the newest matching comments, and as many documents.
 NEWEST_IN_FILTER = 200
-EXCERPT_LENGTH = 240
+RECENT_TITLES = 2000
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,33 @@ class Hit:
 
 def matching(issues: QuerySet[Issue], company_id: UUID, q: str) -> QuerySet[Issue]:
     """Those of the issues that hold every word of `q`: in their own text, a comment or a document."""
+    return issues.filter(_holding(company_id, q))
+
+
+def matching_as_typed(issues: QuerySet[Issue], company_id: UUID, q: str) -> QuerySet[Issue]:
+    """As `matching`, for a field whose last word may be half typed."""
+    begun = begun_in_titles(company_id, q).values_list("id", flat=True)
+    return issues.filter(_holding(company_id, q, also=begun[:NEWEST_IN_FILTER]))
+
+
+def begun_in_titles(company_id: UUID, q: str) -> QuerySet[Issue]:
+    """The index knows only whole words, so this looks for their starts in recent titles. Newest first."""
+    issues = Issue.objects.filter(company=company_id).order_by("-number")
+    recent = issues.filter(number__gt=Subquery(issues.values("number")[:1]) - RECENT_TITLES)
+    starts = [Q(title__iregex=rf"(^|\W){word}") for word in WORD.findall(_clean(q))]
+    return recent.filter(*starts) if starts else issues.none()
+
+
+def _holding(company_id: UUID, q: str, also: Iterable[UUID] = ()) -> Q:
     query = _clean(q)
     if not stems(query):
-        return issues.none() if query else issues
+        return Q(pk__in=list(also)) if query else Q()
     found = {kind: newest_matches(company_id, kind, query, NEWEST_IN_FILTER) for kind in Kind}
-    listed = Q(pk__in={issue_id for matches in found.values() for _, issue_id in matches})
+    listed = Q(pk__in={*also, *(issue_id for matches in found.values() for _, issue_id in matches)})
     if len(found[Kind.ISSUE]) < NEWEST_IN_FILTER:
         # Given only ids, the database looks those up and need not walk the company's issues.
-        return issues.filter(listed)
-    return issues.filter(listed | Q(pk__in=matching_issue_ids(company_id, query)))
+        return listed
+    return listed | Q(pk__in=matching_issue_ids(company_id, query))
 
 
 def search(actor: Actor, q: str, *, kind: Kind | None = None, limit: int = 30, offset: int = 0) -> list[Hit]:
@@ -84,14 +104,7 @@ def _rows(actor: Actor, kind: Kind, ids: list[UUID]) -> dict[UUID, Issue | Docum
 
 def _hit(kind: Kind, row: Issue | Document | Comment, wanted: set[str]) -> Hit:
     if isinstance(row, Issue):
-        return Hit(kind, row, row, _pieces(row.description, wanted))
-    return Hit(kind, row, row.issue, _pieces(row.body if isinstance(row, Comment) else row.content, wanted))
-
-
-def _pieces(text: str, wanted: set[str]) -> list[str]:
-    first = next(occurrences(wanted, text), None)
-    start = max(first.start() - EXCERPT_LENGTH // 4, 0) if first else 0
-    end = start + EXCERPT_LENGTH
-    excerpt = "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
-    cuts = [0, *(edge for word in occurrences(wanted, excerpt) for edge in word.span()), len(excerpt)]
-    return [excerpt[left:right] for left, right in pairwise(cuts)]
+        return Hit(kind, row, row, excerpt_of(row.description, wanted))
+    return Hit(
+        kind, row, row.issue, excerpt_of(row.body if isinstance(row, Comment) else row.content, wanted)
+    )

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.backends.base.base import BaseDatabaseWrapper
 from Stemmer import Stemmer
 
-_WORD = re.compile(r"[^\W_]+")
+WORD = re.compile(r"[^\W_]+")
 _IDENTIFIER = re.compile(r"(?<![a-z])([a-z]{1,12})-([0-9]+)")
 # Asked for alone they are searched like any word. In a question they would only hide its answer.
 _FILLERS = re.compile(
@@ -31,7 +31,7 @@ _stemmers = _Stemmers()
 def stems(text: str) -> set[str]:
     """`ACM-7` also counts as one word, so that it is not found wherever `ACM` and `7` both occur."""
     text = unicodedata.normalize("NFKC", text).lower().replace("ё", "е")
-    words = {*_WORD.findall(text), *map("".join, _IDENTIFIER.findall(text))}
+    words = {*WORD.findall(text), *map("".join, _IDENTIFIER.findall(text))}
     return {(_stemmers.english if word.isascii() else _stemmers.russian).stemWord(word) for word in words}
 
 

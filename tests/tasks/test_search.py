@@ -17,12 +17,34 @@ from tasks.actions.documents import save_document
 from tasks.actions.editing import update_issue
 from tasks.models import Comment, Goal, Issue
 from tasks.search import index, queries
-from tasks.search.queries import matching, search
+from tasks.search.queries import matching, matching_as_typed, search
 from tests.support.cast import work_until_quiet
 
 
 def found(actor, q, **options):
     return [hit.row for hit in search(actor, q, **options)]
+
+
+def test_an_excerpt_is_whole_words_without_markdown(acme):
+    filler = "Extraordinarily longwinded introduction. " * 100
+    table = "| Fee |\n| --- |\n| `$6.90` |"
+    acme.issue(
+        description=f"{filler}\n\n**Shipping** is [free](https://example.com/a).\n\n{table}\n\n{filler}"
+    )
+    before, match, after = search(acme.owner, "shipping")[0].pieces
+    assert (before, match) == ("…introduction. Extraordinarily longwinded introduction. ", "Shipping")
+    assert after.startswith(" is free. Fee $6.90 Extraordinarily")
+    assert after.split()[-1].removesuffix("…") in filler.split()
+
+
+def test_a_half_typed_word_finds_the_titles_that_it_begins_a_word_of(acme):
+    begun, russian = acme.issue("Send the invoices"), acme.issue("Годовой Отчёт")
+    acme.issue("Stop reinvoicing")
+
+    def typed(q):
+        return list(matching_as_typed(Issue.objects.all(), acme.company.id, q))
+
+    assert (typed("send INVO"), typed("Отч"), typed("(.*")) == ([begun], [russian], [])
 
 
 def test_word_forms_are_found_in_english_and_russian(acme):
