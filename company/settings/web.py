@@ -40,6 +40,7 @@ TEMPLATES = [
             "builtins": [
                 "company.templatetags.components",
                 "company.templatetags.words",
+                "tasks.templatetags.counts",
                 "tasks.templatetags.issues",
             ],
         },

@@ -29,10 +29,19 @@ if (document.getElementById("comment-box")) {
     list.selectFirst();
   };
 
-  field.addEventListener("input", () => {
+  let names = [];
+  const offerNames = () => {
     const begun = begunName()?.toLowerCase();
-    const names = [...document.getElementById("colleagues").options].map((option) => option.value);
     offer(begun === undefined ? [] : names.filter((name) => name.toLowerCase().startsWith(begun)));
+  };
+
+  field.addEventListener("focus", async () => {
+    const typed = field.value;
+    names = (await Members.all()).filter((member) => !member.isMe).map((member) => member.name);
+    if (field.value !== typed && field === document.activeElement) offerNames();
+  });
+  field.addEventListener("input", () => {
+    offerNames();
     keepDraft();
   });
   field.addEventListener("keydown", ({ key }) => ["Escape", "ArrowLeft", "ArrowRight", "Home", "End"].includes(key) && offer([]));

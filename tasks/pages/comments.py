@@ -1,11 +1,15 @@
 """The comment box."""
 
+from uuid import UUID
+
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from company.actor import Actor
 from company.models import Member
 from company.pages.frame import route
+from company.prepared import prepared
 from company.queries import colleagues
 from company.text import clean_text
 from tasks.actions.comments import add_comment, audience
@@ -24,14 +28,14 @@ def preview(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 
 
 def mention_context(actor: Actor, issue: Issue, body: str = "") -> dict[str, object]:
-    """Who can be mentioned, and whom this comment would reach."""
-    members: list[Member] = list(colleagues(actor.company_id).order_by("handle"))
-    reached = audience(actor, issue, body)
-    return {
-        "colleagues": members,
-        "handles": frozenset(member.handle for member in members),
-        "reached": [member for member in members if member.id in reached],
-    }
+    """The names that count as mentions, and whom this comment would reach."""
+    reached = Member.objects.filter(pk__in=audience(actor, issue, body), is_active=True)
+    return {"handles": frozenset(_handles(actor.company_id)), "reached": reached.order_by("handle")}
+
+
+@prepared
+def _handles(company_id: UUID) -> QuerySet[Member, str]:
+    return colleagues(company_id).values_list("handle", flat=True)
 
 
 urlpatterns = [route("issues/<name>/comments", post=comment), route("issues/<name>/preview", post=preview)]

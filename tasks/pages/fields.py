@@ -4,17 +4,23 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from company.actor import Actor
 from company.errors import Malformed
 from company.models import Member, Role
+from company.prepared import prepared
 from company.queries import colleagues, find
 from tasks.models import Goal, Issue, Label, Priority, Project, Status
 from tasks.queries import get_issue
 
 NOBODY = "none"
+#: Stands for the rest of a large team, which the browser fetches when the menu is used.
+MORE = "more"
+MEMBERS_IN_MENU = 50
 _ROLE = "role:"
 
 
@@ -78,7 +84,8 @@ class Choices:
 
     @cached_property
     def members(self) -> Options:
-        return self._options(colleagues(self.actor.company_id).exclude(access=Member.Access.VIEWER), "name")
+        first = [(str(id), name) for id, name in _first_workers(self.actor.company_id)]
+        return first if len(first) <= MEMBERS_IN_MENU else [*first[:MEMBERS_IN_MENU], (MORE, "More…")]
 
     @cached_property
     def assignees(self) -> Options:
@@ -100,6 +107,12 @@ class Choices:
     def _options(self, rows: Any, label: str) -> Options:
         mine = rows.filter(company=self.actor.company_id).order_by(label)
         return [(str(id), text) for id, text in mine.values_list("id", label)]
+
+
+@prepared
+def _first_workers(company_id: UUID) -> QuerySet[Member, tuple[UUID, str]]:
+    workers = colleagues(company_id).exclude(access=Member.Access.VIEWER)
+    return workers.order_by("handle").values_list("id", "name")[: MEMBERS_IN_MENU + 1]
 
 
 def option_value(value: object) -> str:

@@ -8,16 +8,13 @@ from django.template import Library
 from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
-from company.actor import Actor
 from company.templatetags.components import icon
 from tasks.markdown import render
 from tasks.models import Issue, Priority, Status
 from tasks.next_move import NextMove
-from tasks.pages.fields import Options, option_value
-from tasks.queries import open_items
+from tasks.pages.fields import MORE, Options, option_value
 
 register = Library()
-_MOST_UNREAD = 99
 
 
 @register.filter
@@ -41,12 +38,6 @@ def issue_link(issue: Issue) -> str:
         issue.identifier,
         issue.title,
     )
-
-
-@register.simple_tag
-def unread_count(actor: Actor) -> str:
-    count = open_items(actor.member)[: _MOST_UNREAD + 1].count()
-    return f"{_MOST_UNREAD}+" if count > _MOST_UNREAD else str(count or "")
 
 
 @register.simple_tag
@@ -83,9 +74,10 @@ def options(offered: Options, chosen: object = "") -> str:
     value = option_value(chosen)
     if value and all(value != each for each, _ in offered):
         offered = [(value, str(chosen)), *offered]
-    # Django's own escaping takes ten times as long, which shows with a thousand members.
+    states = {MORE: " disabled", value: " selected"}
+    # Django's own escaping takes ten times as long, and a page has hundreds of these.
     rows = (
-        f'<option value="{escape(each)}"{" selected" * (each == value)}>{escape(label)}</option>'
+        f'<option value="{escape(each)}"{states.get(each, "")}>{escape(label)}</option>'
         for each, label in offered
     )
     return mark_safe("".join(rows))

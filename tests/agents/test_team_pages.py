@@ -228,3 +228,11 @@ def test_a_banner_says_when_beat_or_the_workers_are_silent(maria):
     assert "health-banner" not in maria.get("/ACM/team").text
     with time_machine.travel(datetime.now(UTC) + timedelta(minutes=1)):
         assert "No worker is running" in maria.get("/ACM/team").text
+
+
+def test_the_sidebar_counts_what_needs_attention(acme, trouble, outsider):
+    stopped = Issue.objects.filter(waits_for__in=["rescue", "budget", "model"]).count()
+    pending = Approval.objects.filter(status="pending").count()
+    assert stopped and pending
+    assert f"Attention {stopped + pending} Work" in words(signed_in(acme.owner).get("/ACM/board"))
+    assert "Attention Work" in words(signed_in(outsider).get("/OTH/board"))

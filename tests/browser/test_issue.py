@@ -11,6 +11,7 @@ from tasks.actions.editing import update_issue
 from tasks.models import Status
 from tests.support.cast import fresh, work_until_quiet
 from tests.support.crowd import add_comments
+from tests.support.history import add_agents
 
 
 def test_a_mention_wakes_the_agent_and_its_reply_appears_by_itself(worker, page, acme, model):
@@ -146,3 +147,17 @@ def test_an_attached_chart_is_drawn_in_a_comment(page, acme):
     page.goto(issue.get_absolute_url())
 
     expect(page.get_by_alt_text("Sales")).to_have_js_property("naturalWidth", 40)
+
+
+def test_the_last_of_a_large_team_can_be_chosen_and_mentioned(page, acme):
+    add_agents(acme, 60)
+    last, issue = acme.hire("Zoe"), acme.issue()
+    assert "Zoe" not in page.goto(issue.get_absolute_url()).text()
+
+    page.get_by_label("Assignee").focus()
+    page.get_by_label("Assignee").select_option(label="Zoe")
+    expect(page.locator("#next-move")).to_contain_text("Zoe will pick it up")
+    assert fresh(issue).assignee == last
+
+    page.get_by_label("Comment", exact=True).press_sequentially("@zo")
+    expect(page.locator("#mention-options")).to_have_text("Zoe")
