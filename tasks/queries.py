@@ -35,9 +35,8 @@ def get_issue(
     try:
         return issues.get(issue_named(reference))
     except Issue.DoesNotExist:
-        raise NotFound(
-            f"{field} “{shorten(storable(str(reference)), 40)}” is no issue here.", field=field
-        ) from None
+        named = f"“{shorten(storable(str(reference)), 40)}”" + ("" if field == "issue" else f" for {field}")
+        raise NotFound(f"There is no issue {named}.", field=field) from None
 
 
 def ready_issues(statuses: Collection[str] = WORKABLE) -> QuerySet[Issue]:

@@ -43,7 +43,8 @@ def request_approval(
         owners_only=owners_only,
         expires_at=timezone.now() + limits.APPROVAL_DEADLINE,
     )
-    record(actor, "approval.requested", f"asked for approval: {title}", issue_id=issue.id)
+    subject = f"use “{payload['tool']}” on" if "tool" in payload else "go ahead with"
+    record(actor, "approval.requested", f"asked for approval to {subject} {issue}", issue_id=issue.id)
     notify(actor, approver_of(approval).id, Reason.APPROVAL, issue, text=title, key=f"approval:{approval.id}")
     queue_alert(actor.company_id, f"{issue} is waiting for approval: {title}")
     return approval

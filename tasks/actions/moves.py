@@ -58,7 +58,7 @@ def _end_turns(issue_id: UUID, now: datetime) -> Update:
 
 def count_and_record(actor: Actor, issue: Issue, was: str) -> None:
     tally(issue, issues=1)
-    summary = f"moved {issue} to {issue.get_status_display().lower()}"
+    summary = f"moved {issue} to {issue.get_status_display()}"
     record(actor, "issue.moved", summary, issue_id=issue.id, was=was, to=issue.status)
 
 

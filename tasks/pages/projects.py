@@ -13,9 +13,11 @@ from company.pages.frame import address_of, route
 from company.queries import budgets_of, find
 from tasks.actions.projects import create_project, update_project
 from tasks.models import Project
+from tasks.pages.cards import cards_of, first_ids
 from tasks.pages.fields import Choices, filled, issue_fields
 from tasks.pages.progress import progress_by
 
+LATEST_ISSUES = 8
 _TEXTS = ("name", "description", "cwd", "repo_url", "setup_command", "check_command")
 _SWITCHES = ("allows_network", "is_trusted")
 
@@ -34,6 +36,7 @@ def show_project(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         "project": project,
         "progress": progress_by(actor, "project")[project.id],
         "budget": budgets_of([project.id])[0],
+        "cards": cards_of(actor, first_ids(project.issues.order_by("-number"), LATEST_ISSUES)),
         "choices": Choices(actor),
     }
     return render(request, "tasks/project.html", context)

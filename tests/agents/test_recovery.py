@@ -46,10 +46,10 @@ UNHARMED = (
     [("Plan", "done", "Engineer"), ("Study", "done", "Analyst")],
     [("Engineer", "One."), ("Engineer", "Two."), ("Engineer", "All done."), ("Analyst", "Studied.")],
     [
-        *("created ACM-1", "moved ACM-1 to in progress", "commented on ACM-1", "created ACM-2"),
-        *("commented on ACM-1", "moved ACM-1 to blocked", "moved ACM-2 to in progress", "commented on ACM-2"),
-        *("moved ACM-2 to done", "moved ACM-1 to to do", "moved ACM-1 to in progress", "commented on ACM-1"),
-        "moved ACM-1 to done",
+        *("created ACM-1", "moved ACM-1 to In progress", "commented on ACM-1", "created ACM-2"),
+        *("commented on ACM-1", "moved ACM-1 to Blocked", "moved ACM-2 to In progress", "commented on ACM-2"),
+        *("moved ACM-2 to Done", "moved ACM-1 to To do", "moved ACM-1 to In progress", "commented on ACM-1"),
+        "moved ACM-1 to Done",
     ],
     ["wait", "finish", "finish"],
 )

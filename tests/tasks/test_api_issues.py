@@ -203,7 +203,7 @@ def test_work_goes_through_a_block_a_review_and_an_escalation(acme, api):
     hand_in()
     assert api.post(f"{path}/accept")["status"] == "done"
     log = api.get(f"{path}/activity")
-    assert (log[0]["actorName"], log[0]["summary"]) == ("Maria", "moved ACM-1 to done")
+    assert (log[0]["actorName"], log[0]["summary"]) == ("Maria", "moved ACM-1 to Done")
     assert api.get(f"companies/{acme.company.id}/activity?after={log[1]['id']}") == log[:1]
 
 

@@ -20,7 +20,9 @@ def test_pages_make_as_many_queries_with_ten_thousand_issues_as_with_ten(acme, m
     def grow_to(total):
         add_issues(acme, total - 1 - Issue.objects.count(), like=busy.review)
         # Cards that wait for other issues take one query together, so one must be in sight at both sizes.
-        acme.issue(priority=Priority.CRITICAL, assignee=acme.engineer, blockers=[busy.review])
+        acme.issue(
+            priority=Priority.CRITICAL, assignee=acme.engineer, blockers=[busy.review], project=busy.project
+        )
 
     grow_to(10)
     few = {address: queries_of(address) for address in busy.pages}
