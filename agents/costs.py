@@ -9,9 +9,11 @@ from typing import Any
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
-from agents.models import DailySpend
+from agents.models import SpendTotal
 from company.models import Company
+from company.queries import as_uuid
 
+Kind = SpendTotal.Kind
 PACE_DAYS = 7
 MOST_SHARES = 12
 
@@ -54,17 +56,25 @@ def days_of(month: date) -> list[date]:
 
 def month_report(company: Company, month: date) -> MonthReport:
     days = dict.fromkeys(days_of(month), 0)
-    rows = DailySpend.objects.filter(company=company, day__range=(month, max(days)))
-    daily = list(rows.values_list("day").annotate(Sum("amount"), Sum("estimated")))
+    daily = list(
+        _daily(company).filter(day__range=(month, max(days))).values_list("day", "amount", "estimated")
+    )
     days |= {day: amount for day, amount, _ in daily}
     total = sum(days.values())
-    breakdowns = (_breakdown(rows, column, total) for column in ("agent", "project", "model_name"))
+    breakdowns = (_breakdown(company, month, kind, total) for kind in (Kind.AGENT, Kind.PROJECT, Kind.MODEL))
     return MonthReport(days, total, sum(estimated for *_, estimated in daily), *breakdowns)
 
 
-def _breakdown(rows: QuerySet[DailySpend], column: str, total: int) -> Breakdown:
-    sums = rows.values_list(column).annotate(sum=Sum("amount")).order_by("-sum", column)
-    shares = [Share(key, amount) for key, amount in sums[:MOST_SHARES]]
+def _daily(company: Company) -> QuerySet[SpendTotal]:
+    return SpendTotal.objects.filter(company=company, kind=Kind.DAY, subject=company.id)
+
+
+def _breakdown(company: Company, month: date, kind: Kind, total: int) -> Breakdown:
+    sums = SpendTotal.objects.filter(company=company, kind=kind, day=month).order_by("-amount", "subject")
+    shares = [
+        Share(subject if kind == Kind.MODEL else as_uuid(subject), amount)
+        for subject, amount in sums.values_list("subject", "amount")[:MOST_SHARES]
+    ]
     return Breakdown(shares, total - sum(share.amount for share in shares))
 
 
@@ -73,7 +83,7 @@ def forecast(company: Company, spent: int, limit: int) -> Forecast:
     now = timezone.now()
     today = now.date()
     gone_today = (now - now.replace(hour=0, minute=0, second=0, microsecond=0)) / timedelta(days=1)
-    recent = DailySpend.objects.filter(company=company, day__gte=today - timedelta(days=PACE_DAYS))
+    recent = _daily(company).filter(day__gte=today - timedelta(days=PACE_DAYS))
     # A first hour's burst is not a pace, so it is spread over a day at least.
     span = max(min(PACE_DAYS + gone_today, (now - company.created_at) / timedelta(days=1)), 1)
     daily = round((recent.aggregate(sum=Sum("amount"))["sum"] or 0) / span)

@@ -4,7 +4,8 @@ from uuid import UUID
 from django.http import HttpResponse
 from pydantic import Field
 
-from agents.insights.figures import COLUMNS, LONGEST_PERIOD, Period, Totals, read_figures
+from agents.insights.columns import COLUMNS, Totals
+from agents.insights.figures import LONGEST_PERIOD, Period, read_figures
 from company.actor import Actor
 from company.api.callers import Caller
 from company.api.routing import get
@@ -47,7 +48,7 @@ def get_insights(actor: Actor, query: PeriodQuery) -> dict[str, Any]:
     figures = read_figures(actor.company_id, Period(query.days))
     return _values(
         figures.whole,
-        roles=[_values(totals, role=role) for role, totals in figures.by_role.items()],
+        roles=[_values(totals, role=role.name) for role, totals in figures.by_role.items()],
         agents=[
             _values(totals, agent_id=member.id, name=member.name, role=str(member.role))
             for member, totals in figures.by_agent.items()

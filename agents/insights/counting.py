@@ -29,7 +29,8 @@ class History:
     """Reads what happened to one issue, in order, and credits each event to the agent that had it then."""
 
     issue_id: UUID
-    agents: set[UUID]
+    #: The role of each of the company's agents.
+    agents: dict[UUID, UUID]
     stints: dict[UUID, Stint] = field(default_factory=dict)
     taken_at: dict[UUID, datetime] = field(default_factory=dict)
     worker: Stint | None = None
@@ -72,7 +73,9 @@ class History:
 
     def _stint_of(self, agent_id: UUID, moment: datetime) -> Stint:
         if agent_id not in self.stints:
-            self.stints[agent_id] = Stint(agent_id=agent_id, issue_id=self.issue_id, day=moment.date())
+            self.stints[agent_id] = Stint(
+                issue_id=self.issue_id, agent_id=agent_id, role_id=self.agents[agent_id], day=moment.date()
+            )
         return self.stints[agent_id]
 
 
@@ -113,7 +116,7 @@ def count_some(company_id: UUID) -> bool:
 
 def _stints_of(company_id: UUID, issues: Iterable[Any]) -> list[Stint]:
     members = Member.objects.filter(company=company_id, kind=Member.Kind.AGENT)
-    agents = set(members.values_list("id", flat=True))
+    agents = dict(members.values_list("id", "role"))
     of_runs = ("agent_id", "kind", "step_count", "model_calls", "fallback_calls")
     runs = Run.objects.filter(issue__in=issues).values_list("issue_id", "created_at", *of_runs, named=True)
     activity = Activity.objects.filter(issue_id__in=issues, verb__in=_VERBS).order_by("id")
@@ -132,21 +135,23 @@ def _replace_stints(company_id: UUID, issues: Iterable[Any], stints: list[Stint]
     changes: dict[tuple[date, UUID], Counter[str]] = defaultdict(Counter)
     for sign, group in ((-1, list(outdated)), (1, stints)):
         for stint in group:
-            changes[stint.day, stint.agent_id].update(
-                {name: sign * getattr(stint, name) for name in COUNTERS}
-            )
+            counts = {name: sign * getattr(stint, name) for name in COUNTERS}
+            for subject in (stint.agent_id, stint.role_id, company_id):
+                changes[stint.day, subject].update(counts)
     outdated.delete()
     Stint.objects.bulk_create(stints)
-    stored = DailyCounts.objects.filter(company=company_id, day__in={day for day, _ in changes})
-    for day, agent_id, *counts in stored.values_list("day", "agent", *COUNTERS):
-        if (day, agent_id) in changes:
-            changes[day, agent_id].update(dict(zip(COUNTERS, counts, strict=True)))
+    stored = DailyCounts.objects.filter(
+        day__in={day for day, _ in changes}, subject__in={subject for _, subject in changes}
+    )
+    for day, subject, *values in stored.values_list("day", "subject", *COUNTERS):
+        if (day, subject) in changes:
+            changes[day, subject].update(dict(zip(COUNTERS, values, strict=True)))
     DailyCounts.objects.bulk_create(
         [
-            DailyCounts(company_id=company_id, day=day, agent_id=agent_id, **counts)
-            for (day, agent_id), counts in changes.items()
+            DailyCounts(company_id=company_id, day=day, subject=subject, **totals)
+            for (day, subject), totals in changes.items()
         ],
         update_conflicts=True,
-        unique_fields=["company", "day", "agent"],
+        unique_fields=["subject", "day"],
         update_fields=COUNTERS,
     )

@@ -10,7 +10,8 @@ from django.utils import timezone
 from prometheus_client import generate_latest
 from prometheus_client.metrics_core import Metric
 
-from agents.insights.figures import COLUMNS, Period, Totals, read_figures
+from agents.insights.columns import COLUMNS, Totals
+from agents.insights.figures import Period, read_figures
 from agents.models import Run
 from agents.routing.queries import accuracy
 from company.models import Company, Member
@@ -56,7 +57,7 @@ def _figures(company: Company, period: Period) -> Iterator[Reading]:
     figures = read_figures(company.id, period)
     yield from _columns("", figures.whole, {})
     for role, totals in figures.by_role.items():
-        yield from _columns("role_", totals, {"role": role})
+        yield from _columns("role_", totals, {"role": role.name})
     for member, totals in figures.by_agent.items():
         labels = {"agent": member.name, "agent_id": str(member.id), "role": str(member.role)}
         yield from _columns("agent_", totals, labels)

@@ -247,6 +247,18 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='SpendTotal',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(choices=[('day', 'Day'), ('agent', 'Agent'), ('project', 'Project'), ('model', 'Model')], max_length=8)),
+                ('subject', models.CharField(max_length=200)),
+                ('day', models.DateField()),
+                ('amount', models.BigIntegerField(default=0)),
+                ('estimated', models.BigIntegerField(default=0)),
+                ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.company')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Step',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -277,6 +289,7 @@ class Migration(migrations.Migration):
                 ('steps', models.BigIntegerField(default=0)),
                 ('model_calls', models.BigIntegerField(default=0)),
                 ('fallback_calls', models.BigIntegerField(default=0)),
+                ('role_id', models.UUIDField()),
                 ('agent', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='agents.agent')),
                 ('issue', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tasks.issue')),
             ],
@@ -334,11 +347,11 @@ class Migration(migrations.Migration):
                 ('steps', models.BigIntegerField(default=0)),
                 ('model_calls', models.BigIntegerField(default=0)),
                 ('fallback_calls', models.BigIntegerField(default=0)),
-                ('agent', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='agents.agent')),
+                ('subject', models.UUIDField()),
                 ('company', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='company.company')),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('company', 'day', 'agent'), name='one_count_per_day')],
+                'constraints': [models.UniqueConstraint(fields=('subject', 'day'), name='one_count_per_day')],
             },
         ),
         migrations.CreateModel(
@@ -420,6 +433,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='skill',
             constraint=models.UniqueConstraint(fields=('company', 'slug'), name='one_skill_per_slug'),
+        ),
+        migrations.AddIndex(
+            model_name='spendtotal',
+            index=models.Index(fields=['subject', 'day'], name='agents_spen_subject_daa1fd_idx'),
+        ),
+        migrations.AddConstraint(
+            model_name='spendtotal',
+            constraint=models.UniqueConstraint(fields=('company', 'kind', 'day', 'subject'), name='one_total_per_subject'),
         ),
         migrations.AddConstraint(
             model_name='step',

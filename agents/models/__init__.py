@@ -6,7 +6,7 @@ from agents.models.process import Process
 from agents.models.profile import ModelProfile
 from agents.models.routing import Router, RoutingDecision, RoutingRule
 from agents.models.run import CommentSummary, Run, Step
-from agents.models.spend import Charge, DailySpend
+from agents.models.spend import Charge, DailySpend, SpendTotal
 from agents.models.workspace import Workspace
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "RoutingRule",
     "Run",
     "Skill",
+    "SpendTotal",
     "Step",
     "Stint",
     "TaintedKey",

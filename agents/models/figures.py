@@ -8,7 +8,6 @@ from tasks.models import Issue
 
 
 class Counts(models.Model):
-    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
     #: When the agent first turned to the issue. Whatever comes of it later counts on that day.
     day = models.DateField()
     taken = models.IntegerField(default=0)
@@ -28,15 +27,19 @@ class Stint(Counts):
     """One agent's part in one issue."""
 
     issue = models.ForeignKey(Issue, models.CASCADE, related_name="+")
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
+    role_id = models.UUIDField()
 
 
 class DailyCounts(Counts):
-    """Stints summed by agent and day."""
+    """Stints summed by day, for each agent, each role and the company."""
 
     company = models.ForeignKey(Company, models.CASCADE, related_name="+", db_index=False)
+    #: The id of the agent, the role or the company.
+    subject = models.UUIDField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["company", "day", "agent"], name="one_count_per_day")]
+        constraints = [models.UniqueConstraint(fields=["subject", "day"], name="one_count_per_day")]
 
 
 class Bookmark(models.Model):

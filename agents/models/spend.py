@@ -46,7 +46,7 @@ class Charge(Row):
 
 
 class DailySpend(models.Model):
-    """Charges summed by day, so that charts need not read them all."""
+    """Charges summed by day, agent, project and model together."""
 
     company = models.ForeignKey(Company, models.CASCADE, related_name="+", db_index=False)
     day = models.DateField()
@@ -59,3 +59,31 @@ class DailySpend(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["company", "day", "agent"])]
+
+
+class SpendTotal(models.Model):
+    """Charges summed for one subject, so that a page reads no more rows as the team grows."""
+
+    class Kind(models.TextChoices):
+        #: A day of the company, a role or an agent.
+        DAY = "day"
+        #: These three are a month's, and are dated its first day.
+        AGENT = "agent"
+        PROJECT = "project"
+        MODEL = "model"
+
+    company = models.ForeignKey(Company, models.CASCADE, related_name="+", db_index=False)
+    kind = models.CharField(max_length=8, choices=Kind)
+    #: An id or a model's name. Empty for spend that has no agent or no project.
+    subject = models.CharField(max_length=200)
+    day = models.DateField()
+    amount = models.BigIntegerField(default=0)
+    estimated = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["company", "kind", "day", "subject"], name="one_total_per_subject"
+            )
+        ]
+        indexes = [models.Index(fields=["subject", "day"])]

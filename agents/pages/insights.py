@@ -2,19 +2,22 @@
 
 from datetime import date
 from typing import Any
-from uuid import UUID
 
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from agents.api.insights import PeriodQuery
-from agents.insights.figures import COLUMNS, Column, Period, Totals, over_time, read_figures
+from agents.insights.columns import COLUMNS, Column, Totals
+from agents.insights.figures import Period, listed_agents, over_time, read_figures
 from agents.routing.queries import accuracy
 from company.actor import Actor
 from company.api.parsing import parse_query
 from company.pages.frame import route
+from company.queries import as_uuid
 
 PERIODS = (7, 30, 90, 365)
+AGENTS_SHOWN = 20
 
 
 class Choice(PeriodQuery):
@@ -25,19 +28,24 @@ class Choice(PeriodQuery):
 def show(request: HttpRequest, actor: Actor) -> HttpResponse:
     choice = parse_query(Choice, request)
     period = Period(choice.days)
-    figures = read_figures(actor.company_id, period)
-    roles = {str(member.role): member.role_id for member in figures.by_agent}
-    chosen = [member for member in figures.by_agent if choice.of in (str(member.id), str(member.role_id))]
-    totals = Totals.of(figures.by_agent[member] for member in chosen) if chosen else figures.whole
-    bars = over_time(actor.company_id, period, chosen or None)
+    agents = listed_agents(actor.company_id, period)
+    page = Paginator(agents, AGENTS_SHOWN).get_page(request.GET.get("page"))
+    figures = read_figures(actor.company_id, period, page)
+    subjects = [*figures.by_role, *figures.by_agent]
+    chosen = next((each for each in subjects if str(each.id) == choice.of), None)
+    chosen = chosen or (agents.filter(pk=as_uuid(choice.of)).first() if choice.of else None)
+    bars = over_time(chosen.id if chosen else actor.company_id, period)
+    totals = Totals.of(bars.values())
     context = {
         "period": period,
         "periods": PERIODS,
-        "chosen": choice.of if chosen else "",
+        "chosen": chosen,
+        "is_chosen_elsewhere": chosen and chosen not in subjects,
         "columns": COLUMNS,
         "charts": [_chart(column, totals, bars, period) for column in COLUMNS],
-        "roles": _table({(roles[name], name): each for name, each in figures.by_role.items()}),
-        "agents": _table({(member.id, member): each for member, each in figures.by_agent.items()}),
+        "roles": _table(figures.by_role),
+        "agents": _table(figures.by_agent),
+        "page": page,
         "has_history": figures.whole != Totals(),
         "routing": accuracy(actor.company_id, period.start),
     }
@@ -57,7 +65,7 @@ def _chart(column: Column, totals: Totals, bars: dict[date, Totals], period: Per
     }
 
 
-def _table(groups: dict[tuple[UUID | None, Any], Totals]) -> list[dict[str, Any]]:
+def _table(groups: dict[Any, Totals]) -> list[dict[str, Any]]:
     """Each cell has a bar, whose length is a percentage: of the whole for a share, else of the highest."""
     scales = [
         1 if column.is_share else max((column.value(each) or 0 for each in groups.values()), default=0) or 1
@@ -65,14 +73,13 @@ def _table(groups: dict[tuple[UUID | None, Any], Totals]) -> list[dict[str, Any]
     ]
     return [
         {
-            "id": str(id),
             "subject": subject,
             "cells": [
                 (column.words(totals), round(100 * (column.value(totals) or 0) / scale))
                 for column, scale in zip(COLUMNS, scales, strict=True)
             ],
         }
-        for (id, subject), totals in groups.items()
+        for subject, totals in groups.items()
     ]
 
 

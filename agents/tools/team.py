@@ -5,7 +5,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from agents.actions import hiring
-from agents.insights.figures import COLUMNS, LONGEST_PERIOD, Period, read_figures
+from agents.insights.columns import COLUMNS
+from agents.insights.figures import LONGEST_PERIOD, Period, read_figures
 from agents.models import Agent, ModelProfile
 from agents.tools.base import Context, Effect, tool
 from company.actor import Actor

@@ -121,7 +121,7 @@ def test_the_recruiter_reads_the_same_figures(acme, spent):
 
 def test_an_issue_counts_on_the_day_it_was_taken_and_totals_outlive_step_contents(acme, spent, clock):
     read_figures(acme.company.id, Period(2))
-    days = over_time(acme.company.id, Period(2), [acme.engineer])
+    days = over_time(acme.engineer.id, Period(2))
     assert [(each.taken, each.finished, each.reopened) for each in days.values()] == [(3, 2, 1), (1, 1, 0)]
     assert read_figures(acme.company.id, Period(1)).whole.taken == 1
     before = read_figures(acme.company.id, Period(365))

@@ -6,9 +6,10 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 import time_machine
 
+from agents.actions.spend_history import add_to_history
 from agents.demo.model_server import Raw, call, in_turn
 from agents.health import report_alive
-from agents.models import DailySpend, Process, Run
+from agents.models import Charge, Process, Run
 from company.actions.companies import update_company
 from company.models import ApiKey, Budget
 from company.money import DOLLAR
@@ -176,7 +177,7 @@ def test_costs_are_broken_down_and_carried_to_the_months_end(acme):
         for day in range(1, 11):
             for agent, dollars in ((acme.ceo, 1), (acme.analyst, 3)):
                 row = {"agent_id": agent.id, "model_name": "openai/scripted", "amount": dollars * DOLLAR}
-                DailySpend.objects.create(company=acme.company, day=date(2031, 4, day), **row)
+                add_to_history(Charge(company=acme.company, **row), date(2031, 4, day))
         Budget.objects.filter(pk=acme.company.id).update(month=date(2031, 4, 1), booked=40 * DOLLAR)
         maria = signed_in(acme.owner)
         page = words(maria.get("/ACM/costs"))

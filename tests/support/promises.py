@@ -4,7 +4,7 @@ from collections import Counter
 
 from django.db.models import Sum
 
-from agents.models import Charge, DailySpend, Run
+from agents.models import Charge, DailySpend, Run, SpendTotal
 from company.models import Activity, Budget, Member
 from tasks import limits
 from tasks.models import ENDED, Blocker, InboxItem, Issue, Status, Tally, Wait
@@ -44,7 +44,10 @@ def check_money(company, issues):
             <= budget.limit
         )
     total = sum(charge.amount for charge in charges)
-    assert (DailySpend.objects.filter(company=company).aggregate(sum=Sum("amount"))["sum"] or 0) == total
+    totals = SpendTotal.objects.filter(company=company)
+    by_month = [totals.filter(kind=kind) for kind in ("agent", "project", "model")]
+    for sums in (DailySpend.objects.filter(company=company), totals.filter(subject=company.id), *by_month):
+        assert (sums.aggregate(sum=Sum("amount"))["sum"] or 0) == total
     on_issues = sum(charge.amount for charge in charges if charge.issue_id)
     assert sum(issue.cost for issue in issues if not issue.parent_id) == on_issues
 
