@@ -2,7 +2,9 @@
 
 from datetime import timedelta
 from typing import Any, TypedDict, Unpack
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.actions.runs import resume_parked
@@ -16,9 +18,10 @@ from company.actor import Actor, action
 from company.errors import AgainstRule
 from company.models import Budget, Member, Role
 from company.money import DOLLAR
+from company.prepared import prepared
 from company.queries import ceo_of
 from company.ranges import require_between
-from company.rows import store
+from company.rows import insert, store
 from company.text import clean_line
 from tasks.models import Wait
 
@@ -70,7 +73,7 @@ def create_agent(
     agent = Agent(member=member, company=actor.company)
     _fill(actor, agent, fields)
     limit = DEFAULT_BUDGET if budget is None else budget
-    Budget.objects.create(id=member.id, company=actor.company, scope="agent", name=member.name, limit=limit)
+    insert(Budget(id=member.id, company=actor.company, scope="agent", name=member.name, limit=limit))
     record(actor, "agent.created", f"added {member} as {member.role}")
     return agent
 
@@ -124,7 +127,7 @@ def _fill_work(actor: Actor, agent: Agent, fields: AgentFields) -> None:
         agent.adapter, agent.adapter_config = adapter, clean_adapter_config(actor, adapter, config, agent)
     agent.model = fields.get("model", agent.model)
     if agent.adapter == Agent.Adapter.LLM and agent.model is None:
-        agent.model = actor.company.model_profiles.order_by("created_at").first()
+        agent.model = next(iter(_first_model(actor.company_id)), None)
         # A paused agent may wait for its model, as one from a package does.
         if agent.model is None and not agent.member.paused:
             raise AgainstRule("An llm agent needs a model. Add one to the company first.", field="modelId")
@@ -132,4 +135,9 @@ def _fill_work(actor: Actor, agent: Agent, fields: AgentFields) -> None:
     agent.gated_tools = clean_tool_names(fields.get("gated_tools", agent.gated_tools))
     agent.run_cap = fields.get("run_cap", agent.run_cap)
     agent.next_heartbeat_at = timezone.now() + timedelta(seconds=agent.heartbeat_seconds)
-    agent.save()
+    agent.save(force_insert=agent._state.adding)
+
+
+@prepared
+def _first_model(company_id: UUID) -> QuerySet[ModelProfile]:
+    return ModelProfile.objects.filter(company=company_id).order_by("created_at")[:1]
