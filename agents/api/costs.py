@@ -6,37 +6,15 @@ from uuid import UUID
 from django.db.models import QuerySet
 from pydantic import AfterValidator, Field
 
-from agents.actions import budgets, cost_reports, spend
+from agents.actions import outside_spend
 from agents.models import Charge, DailySpend
 from company.actor import Actor
-from company.api.routing import get, patch, post
+from company.api.routing import get, post
 from company.api.shapes import OMITTED, Body, Cents, CentsIn, Query, Reply, omitted, read_from
-from company.db import writing
-from company.models import Budget, Member
+from company.models import Member
 from company.queries import find
 from company.text import clean_line
-from tasks.models import Issue
 from tasks.queries import get_issue
-
-
-class BudgetReply(Reply):
-    id: UUID = Field(description="The id of the company, agent, project or top-level issue that it limits.")
-    scope: Budget.Scope
-    name: str
-    limit_cents: Cents = read_from("limit")
-    spent_cents: Cents = read_from("spent", description="This month; for an issue tree, in all.")
-    reserved_cents: Cents = read_from("reserved")
-    free_tokens_limit: int
-    free_tokens_spent: int
-
-
-class BudgetFilter(Query):
-    scope: Budget.Scope = omitted(description="By default all but the caps on issue trees.")
-
-
-class BudgetChanges(Body):
-    limit: CentsIn = omitted(alias="limitCents")
-    free_tokens_limit: int = omitted(description="Bounds models that cost nothing.")
 
 
 def _provider_of(model_name: str) -> str:
@@ -84,34 +62,6 @@ class CostFilter(Query):
     project_id: UUID = OMITTED
 
 
-@get("companies/{company}/budgets", list[BudgetReply])
-def list_budgets(actor: Actor, query: BudgetFilter) -> QuerySet[Budget]:
-    """A company's budgets."""
-    scopes = [query.scope] if query.scope else set(Budget.Scope) - {Budget.Scope.TREE}
-    return Budget.objects.filter(company=actor.company_id, scope__in=scopes).order_by("scope", "name", "id")
-
-
-@get("budgets/{budget}", BudgetReply)
-def get_budget(budget: Budget) -> Budget:
-    """One budget."""
-    return budget
-
-
-@patch("budgets/{budget}", BudgetReply)
-def update_budget(actor: Actor, budget: Budget, body: BudgetChanges) -> Budget:
-    """Change a budget. Work that it had stopped goes on where it was."""
-    with writing(actor.company_id):
-        budget.refresh_from_db()
-        return budgets.set_budget(actor, budget=budget, **{"limit": budget.limit} | body.given())
-
-
-@patch("issues/{issue}/budget", BudgetReply)
-def update_tree_cap(actor: Actor, issue: Issue, body: BudgetChanges) -> Budget:
-    """Change the cap on the tree of issues that this one is in."""
-    with writing(actor.company_id):
-        return update_budget(actor, spend.tree_cap_of(issue), body)
-
-
 @get("companies/{company}/cost-events", list[CostEvent])
 def list_cost_events(actor: Actor) -> QuerySet[Charge]:
     """Every charge, newest first."""
@@ -123,7 +73,7 @@ def report_cost(actor: Actor, body: NewCostEvent) -> Charge:
     """Book what an outside agent has spent. No budget refuses it, but a used-up one stops its checkouts."""
     provider = clean_line("provider", body.provider, limit=60, required=False)
     model = clean_line("model", body.model, limit=139)
-    return cost_reports.report_cost(
+    return outside_spend.report_cost(
         # The money is gone, so it is booked even from a run that has lost its lease.
         replace(actor, fence=None),
         agent=find(actor, Member.objects.filter(kind=Member.Kind.AGENT), body.agent_id, "agentId"),

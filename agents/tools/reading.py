@@ -4,7 +4,6 @@ from agents.briefing.wording import comment_text, issue_text, result_text
 from agents.models import Step
 from agents.tools.base import Context, Effect, tool
 from company.errors import NotFound
-from company.queries import colleagues
 from tasks.queries import get_issue
 
 COMMENTS_PER_PAGE = 20
@@ -39,15 +38,3 @@ def read_output(context: Context, step: int, offset: int = 0) -> str:
     if found is None:
         raise NotFound(f"Step {step} of this run is not a tool's result.")
     return page_of(context, found.data.get("whole", found.text), offset)
-
-
-@tool(Effect.READ)
-def list_team(context: Context) -> str:
-    """List every member, with their role and manager."""
-    members = colleagues(context.actor.company_id).select_related("role", "manager").order_by("created_at")
-    return "\n".join(
-        f"{member}: {member.role}, reports to {member.manager}{', paused' * member.paused}"
-        if member.is_agent
-        else f"{member}: a person"
-        for member in members
-    )

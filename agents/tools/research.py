@@ -7,11 +7,11 @@ from django.core.files.base import ContentFile
 from pydantic import FiniteFloat
 
 from agents.decoding import WrongEncoding
+from agents.research import charts
+from agents.research.web import fetch_text
 from agents.tools.base import Context, Effect, tool, while_working
 from agents.tools.reading import page_of
-from agents.workspace import charts
 from agents.workspace.attachments import attachments_of, text_of
-from agents.workspace.web import fetch_text
 from company.errors import Malformed, NotFound
 from company.text import clean_line, fold
 from tasks.actions.documents import attach

@@ -1,4 +1,4 @@
-"""Tools for those who shape the team."""
+"""Tools that show and shape the team."""
 
 from typing import Annotated, Any
 
@@ -13,8 +13,20 @@ from company.actor import Actor
 from company.errors import Forbidden, NotFound
 from company.models import Member, Role
 from company.money import from_dollars, in_words
-from company.queries import budgets_of, member_or_role_named, owners, role_named
+from company.queries import budgets_of, colleagues, member_or_role_named, owners, role_named
 from company.text import fold
+
+
+@tool(Effect.READ)
+def list_team(context: Context) -> str:
+    """List every member, with their role and manager."""
+    members = colleagues(context.actor.company_id).select_related("role", "manager").order_by("created_at")
+    return "\n".join(
+        f"{member}: {member.role}, reports to {member.manager}{', paused' * member.paused}"
+        if member.is_agent
+        else f"{member}: a person"
+        for member in members
+    )
 
 
 def _vet_hire(context: Context, **arguments: Any) -> None:

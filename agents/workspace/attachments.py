@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agents.decoding import WrongEncoding, decode
 from agents.models import Workspace
-from agents.workspace.pdf import is_pdf, pdf_text
+from agents.research.pdf import is_pdf, pdf_text
 from company.errors import Malformed
 from tasks.models import Attachment, Issue
 

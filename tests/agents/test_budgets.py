@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from agents.actions.budgets import set_budget
-from agents.actions.cost_reports import report_cost
+from agents.actions.outside_spend import report_cost
 from agents.actions.profiles import create_profile, update_profile
 from agents.actions.spend import reserve, settle, tree_cap_of
 from agents.demo.model_server import Raw, call

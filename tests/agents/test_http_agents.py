@@ -11,7 +11,7 @@ from django.db import connection
 
 from agents import background
 from agents.actions.agents import create_agent, update_agent
-from agents.actions.cost_reports import report_cost
+from agents.actions.outside_spend import report_cost
 from agents.actions.runs import resume_parked
 from agents.demo.model_server import ModelServer, Raw
 from agents.llm import ladder

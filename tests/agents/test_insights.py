@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from prometheus_client.parser import text_string_to_metric_families
 
-from agents.actions.cost_reports import report_cost
+from agents.actions.outside_spend import report_cost
 from agents.actions.profiles import create_profile, update_profile
 from agents.demo.model_server import Raw, call, in_turn
 from agents.guardrails.retention import empty_old_steps

@@ -9,7 +9,7 @@ from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
 from agents.demo.model_server import call, in_turn
-from agents.workspace import web
+from agents.research import web
 from company.errors import Forbidden, Refusal
 from tasks.actions.documents import attach
 from tasks.actions.projects import update_project

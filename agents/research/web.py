@@ -5,7 +5,7 @@ from email.message import Message
 from typing import TYPE_CHECKING, Any
 
 from agents.background import Stopped, in_background, wait_for
-from agents.workspace.pdf import is_pdf, pdf_text
+from agents.research.pdf import is_pdf, pdf_text
 from agents.workspace.process import Poll
 from company.errors import AgainstRule, Forbidden, Malformed, TooLarge
 

@@ -1,0 +1,60 @@
+from uuid import UUID
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from agents.actions import budgets, spend
+from company.actor import Actor
+from company.api.routing import get, patch
+from company.api.shapes import Body, Cents, CentsIn, Query, Reply, omitted, read_from
+from company.db import writing
+from company.models import Budget
+from tasks.models import Issue
+
+
+class BudgetReply(Reply):
+    id: UUID = Field(description="The id of the company, agent, project or top-level issue that it limits.")
+    scope: Budget.Scope
+    name: str
+    limit_cents: Cents = read_from("limit")
+    spent_cents: Cents = read_from("spent", description="This month; for an issue tree, in all.")
+    reserved_cents: Cents = read_from("reserved")
+    free_tokens_limit: int
+    free_tokens_spent: int
+
+
+class BudgetFilter(Query):
+    scope: Budget.Scope = omitted(description="By default all but the caps on issue trees.")
+
+
+class BudgetChanges(Body):
+    limit: CentsIn = omitted(alias="limitCents")
+    free_tokens_limit: int = omitted(description="Bounds models that cost nothing.")
+
+
+@get("companies/{company}/budgets", list[BudgetReply])
+def list_budgets(actor: Actor, query: BudgetFilter) -> QuerySet[Budget]:
+    """A company's budgets."""
+    scopes = [query.scope] if query.scope else set(Budget.Scope) - {Budget.Scope.TREE}
+    return Budget.objects.filter(company=actor.company_id, scope__in=scopes).order_by("scope", "name", "id")
+
+
+@get("budgets/{budget}", BudgetReply)
+def get_budget(budget: Budget) -> Budget:
+    """One budget."""
+    return budget
+
+
+@patch("budgets/{budget}", BudgetReply)
+def update_budget(actor: Actor, budget: Budget, body: BudgetChanges) -> Budget:
+    """Change a budget. Work that it had stopped goes on where it was."""
+    with writing(actor.company_id):
+        budget.refresh_from_db()
+        return budgets.set_budget(actor, budget=budget, **{"limit": budget.limit} | body.given())
+
+
+@patch("issues/{issue}/budget", BudgetReply)
+def update_tree_cap(actor: Actor, issue: Issue, body: BudgetChanges) -> Budget:
+    """Change the cap on the tree of issues that this one is in."""
+    with writing(actor.company_id):
+        return update_budget(actor, spend.tree_cap_of(issue), body)
