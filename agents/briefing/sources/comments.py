@@ -2,7 +2,7 @@
 
 from agents.briefing.compose import source
 from agents.briefing.sizes import clip, tokens_in
-from agents.briefing.wording import comment_text
+from agents.briefing.wording import comment_text, told_by
 from agents.models import CommentSummary
 from agents.tools.base import Context
 from tasks.models import Comment, InboxItem
@@ -16,7 +16,11 @@ def comments(context: Context, tokens: int) -> str:
     if not issue.comment_count:
         return ""
     summary = CommentSummary.objects.filter(issue=issue).first()
-    earlier = f"Summary of #1 to #{summary.through}:\n{clip(summary.text, tokens // 5)}" if summary else ""
+    earlier = ""
+    if summary:
+        # It can repeat what an outsider wrote, so it is marked as their comments are.
+        text = told_by(context, issue, clip(summary.text, tokens // 5))
+        earlier = f"Summary of #1 to #{summary.through}:\n{text}"
     quoted = quote(context, tokens - tokens_in(earlier) - 80)
     missing = issue.comment_count - len(quoted)
     gap = (
