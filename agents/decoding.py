@@ -1,8 +1,11 @@
 """The text of a file that a person hands in. No encoding is guessed: a wrong one changes letters unseen."""
 
 import json
+import re
 
 from company.errors import Malformed
+
+_YAML_LINE_START = re.compile(r"^[ \xa0]*(-[ \xa0])?([\w-]+:\xa0)?", re.M)
 
 
 class WrongEncoding(Malformed):
@@ -18,3 +21,8 @@ def decode(name: str, data: bytes, encoding: str | None = None) -> str:
         message = f"{name}, line {line}: this is not {encoding or 'UTF-8'}. Save it as UTF-8."
         raise WrongEncoding(message, file=name, line=line) from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def with_yaml_spaces(text: str) -> str:
+    """Text copied from a web page has no-break spaces where YAML needs plain ones."""
+    return _YAML_LINE_START.sub(lambda start: start[0].replace("\xa0", " "), text)

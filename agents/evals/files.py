@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from agents.decoding import decode
+from agents.decoding import decode, with_yaml_spaces
 from agents.evals.case import Case
 from company.errors import Malformed, NotFound, TooLarge
 
@@ -53,7 +53,7 @@ def as_yaml(case: Case) -> str:
 def _read(file: Path) -> list[Case]:
     if file.stat().st_size > FILE_BYTES:
         raise TooLarge(f"{file} is over {FILE_BYTES // 2**20} MB, the most for a file of cases.")
-    stream = io.StringIO(decode(str(file), file.read_bytes()))
+    stream = io.StringIO(with_yaml_spaces(decode(str(file), file.read_bytes())))
     stream.name = file.name
     try:
         documents = [each for each in yaml.load_all(stream, _Loader) if each is not None]

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from django.utils.text import slugify
 
-from agents.decoding import decode
+from agents.decoding import decode, with_yaml_spaces
 from agents.models.package import SLUG_LENGTH
 from company.errors import Malformed, Refusal
 from company.text import shorten, storable
@@ -22,8 +22,6 @@ _WORDS = {
     for word, value in {"": None, "~": None, "null": None, "true": True, "false": False}.items()
     for spell in (str.lower, str.title, str.upper)
 }
-# Text copied from a web page has no-break spaces where YAML needs plain ones.
-_LINE_START = re.compile(r"^[ \xa0]*(-[ \xa0])?([\w-]+:\xa0)?", re.M)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -131,7 +129,7 @@ def split_document(path: str, text: str) -> tuple[Fields, str]:
 
 def parse_yaml(path: str, text: str) -> Fields:
     """Built from the parser's events, which keeps the lines and leaves `no` and `1.10` as text."""
-    text = _LINE_START.sub(lambda start: start[0].replace("\xa0", " "), text)
+    text = with_yaml_spaces(text)
     try:
         events = yaml.parse(text, yaml.CBaseLoader)
         roots = [_value(path, event, events, 0) for event in events if isinstance(event, yaml.NodeEvent)]

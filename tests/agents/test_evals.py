@@ -161,6 +161,9 @@ def test_a_case_reads_the_same_however_it_was_saved(tmp_path):
     for encoding in ("utf-8-sig", "utf-16"):
         text = "---\n" + GREETING.replace("done", "DONE").replace("engineer", "Engineer") + "\n---\n"
         assert case_in(tmp_path, text, encoding=encoding, newline="\r\n") == clean
+    assert case_in(tmp_path, GREETING.replace("name: ", "name:\xa0"), encoding="utf-8") == clean
+    with pytest.raises(Refusal, match="line 3: this is not UTF-8"):
+        case_in(tmp_path, GREETING.replace("Say", "Café"), encoding="cp1252")
 
 
 @pytest.mark.parametrize(
