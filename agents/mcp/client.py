@@ -16,6 +16,7 @@ from agents.background import Stopped, on_event_loop, wait_for
 from agents.mcp.config import ServerConfig
 from agents.models.mcp import McpServer
 from agents.runtimes.sealed import unseal
+from agents.workspace.process import ON_REQUEST
 from company.errors import AgainstRule
 from company.network import refuse_private
 from company.text import shorten
@@ -34,12 +35,15 @@ class ServerFailed(AgainstRule):
 
 def list_tools(server: McpServer) -> list[types.Tool]:
     async def every_page(client: Client) -> list[types.Tool]:
-        page = await client.list_tools()
-        tools = page.tools
-        while page.next_cursor and len(tools) <= MOST_TOOLS:
-            page = await client.list_tools(cursor=page.next_cursor)
-            tools += page.tools
-        return tools
+        tools: dict[str, types.Tool] = {}
+        # Only a missing cursor marks the last page. An empty one is as good as any other.
+        cursor, asked = None, set[str | None]()
+        while cursor not in asked and len(tools) <= MOST_TOOLS:
+            asked.add(cursor)
+            page = await client.list_tools(cursor=cursor)
+            tools |= {tool.name: tool for tool in page.tools}
+            cursor = page.next_cursor
+        return list(tools.values())
 
     tools = _ask(server, every_page, lambda: False)
     if len(tools) > MOST_TOOLS:
@@ -84,7 +88,7 @@ def _ask(server: McpServer, question: Callable[[Client], Awaitable[T]], should_s
         try:
             return wait_for(on_event_loop(converse(errors)), config.timeout_seconds, should_stop)
         except Stopped:
-            cause = "the work was paused or taken away"
+            cause = ON_REQUEST
         except TimeoutError:
             cause = f"no answer came within {config.timeout_seconds:,} seconds"
         except Exception as error:

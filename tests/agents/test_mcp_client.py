@@ -162,3 +162,27 @@ def test_a_server_is_set_up_in_the_admin(acme, shop_url, client):
     client.post(f"/admin/agents/mcptool/{price.id}/change/", {"roles": [acme.engineer.role_id]})
     assert list(price.roles.all()) == [acme.engineer.role]
     assert "Engineer" in client.get("/admin/agents/mcptool/").text
+
+
+PAGED_SERVER = """
+import anyio
+from mcp import types
+from mcp.server.lowlevel.server import Server
+from mcp.server.stdio import stdio_server
+
+async def list_tools(context, params):
+    name = "second" if params and params.cursor == "" else "first"
+    tool = types.Tool(name=name, input_schema={"type": "object"})
+    return types.ListToolsResult(tools=[tool], next_cursor="")
+
+async def main():
+    server = Server("paged", on_list_tools=list_tools)
+    async with stdio_server() as streams:
+        await server.run(*streams, server.create_initialization_options())
+
+anyio.run(main)
+"""
+
+
+def test_an_empty_cursor_leads_to_the_next_page_and_a_repeated_one_ends_the_list(acme):
+    assert set(shop(acme, command=sys.executable, args=["-c", PAGED_SERVER])) == {"first", "second"}
