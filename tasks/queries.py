@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from company.actor import Actor
 from company.errors import NotFound
 from company.models import Budget, Member
+from company.prepared import prepared
 from company.queries import as_uuid, budgets_of
 from company.text import shorten, storable
 from tasks.models import WORKABLE, InboxItem, Issue
@@ -37,6 +38,15 @@ def get_issue(
     except Issue.DoesNotExist:
         named = f"“{shorten(storable(str(reference)), 40)}”" + ("" if field == "issue" else f" for {field}")
         raise NotFound(f"There is no issue {named}.", field=field) from None
+
+
+def last_number(company_id: UUID) -> int:
+    return max(_last_number(company_id), default=0)
+
+
+@prepared
+def _last_number(company_id: UUID) -> QuerySet[Issue, int]:
+    return Issue.objects.filter(company=company_id).order_by("-number").values_list("number", flat=True)[:1]
 
 
 def ready_issues(statuses: Collection[str] = WORKABLE) -> QuerySet[Issue]:

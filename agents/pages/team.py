@@ -16,7 +16,7 @@ from company.pages.frame import route
 from company.queries import budgets_of, colleagues, find
 from company.text import fold, storable
 
-MOST_SHOWN = 100
+MOST_SHOWN = 50
 REPORTS_SHOWN = 20
 
 

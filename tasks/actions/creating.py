@@ -21,6 +21,7 @@ from tasks.actions.links import count_in_parent, path_under, set_blockers, set_l
 from tasks.actions.moves import tell_next
 from tasks.actions.tallies import tally
 from tasks.models import ENDED, Goal, Issue, Priority, Project, Reason, Status, Wait
+from tasks.queries import last_number
 from tasks.rights import can_review, require_top_level_right
 
 
@@ -47,7 +48,7 @@ def create_issue(
     if reviewer:
         require_worker(reviewer, "reviewer")
     cause = _cause_within_bounds(actor, parent, status) if actor.is_agent else None
-    number = max(_last_number(actor.company_id), default=0) + 1
+    number = last_number(actor.company_id) + 1
     issue = Issue(
         company_id=actor.company_id,
         number=number,
@@ -118,11 +119,6 @@ def _default_goal_id(actor: Actor, within: Issue | Project | None) -> UUID:
 @prepared
 def _standing_goal_id(company_id: UUID) -> QuerySet[Goal, UUID]:
     return Goal.objects.filter(company=company_id, is_standing=True).values_list("id", flat=True)
-
-
-@prepared
-def _last_number(company_id: UUID) -> QuerySet[Issue, int]:
-    return Issue.objects.filter(company=company_id).order_by("-number").values_list("number", flat=True)[:1]
 
 
 def _cause_within_bounds(actor: Actor, parent: Issue | None, status: Status) -> Issue | None:

@@ -40,7 +40,7 @@ class Column:
 
 def show_board(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = Filters(request, actor)
-    issues, counts = filters.issues(), filters.counts()
+    issues, counts = filters.issues, filters.counts()
     sizes = {status: whole_number(request, status, FIRST_CARDS, MOST_CARDS) for status in COLUMNS}
     cards = cards_of(
         actor, [id for status in COLUMNS for id in first_ids(_column(issues, status), sizes[status])]
@@ -72,7 +72,7 @@ def _asking_for(request: HttpRequest, status: Status, size: int) -> str:
 
 def show_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = Filters(request, actor)
-    issues, counts = filters.issues(), filters.counts()
+    issues, counts = filters.issues, filters.counts()
     if status := issue_fields(actor, filled(request.GET, "status")).get("status"):
         issues, counts = issues.filter(status=status), {status: counts.get(status, 0)}
     if before := whole_number(request, "before", 0):

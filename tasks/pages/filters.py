@@ -1,5 +1,7 @@
 """The filters in the address of the board and the list."""
 
+from functools import cached_property
+
 from django.db.models import Count, Q, QuerySet, Sum
 from django.http import HttpRequest
 
@@ -25,6 +27,7 @@ class Filters:
     def __bool__(self) -> bool:
         return bool(self.chosen or self.words)
 
+    @cached_property
     def issues(self) -> QuerySet[Issue]:
         issues = issues_of(self.actor).filter(*(_condition(*each) for each in self.chosen.items()))
         return matching_as_typed(issues, self.actor.company_id, self.words) if self.words else issues
@@ -32,7 +35,7 @@ class Filters:
     def counts(self) -> dict[str, int]:
         """How many issues pass, by status."""
         if self.words or self.chosen.keys() - _TALLIED:
-            return dict(self.issues().values_list("status").annotate(total=Count("*")))
+            return dict(self.issues.values_list("status").annotate(total=Count("*")))
         tallies = Tally.objects.filter(company=self.actor.company_id, **self.chosen)
         return dict(tallies.values_list("status").annotate(total=Sum("issues")))
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, Subquery
+from django.db.models import Q, QuerySet
 
 from company.actor import Actor
 from company.text import clean_line
 from tasks.models import Comment, Document, Issue
-from tasks.queries import issues_of
+from tasks.queries import issues_of, last_number
 from tasks.search.excerpts import excerpt_of
 from tasks.search.index import Kind, matching_issue_ids, newest_matches
 from tasks.search.words import WORD, stems, without_fillers
@@ -51,7 +51,7 @@ def matching_as_typed(issues: QuerySet[Issue], company_id: UUID, q: str) -> Quer
 def begun_in_titles(company_id: UUID, q: str) -> QuerySet[Issue]:
     """The index knows only whole words, so this looks for their starts in recent titles. Newest first."""
     issues = Issue.objects.filter(company=company_id).order_by("-number")
-    recent = issues.filter(number__gt=Subquery(issues.values("number")[:1]) - RECENT_TITLES)
+    recent = issues.filter(number__gt=last_number(company_id) - RECENT_TITLES)
     starts = [Q(title__iregex=rf"(^|\W){word}") for word in WORD.findall(_clean(q))]
     return recent.filter(*starts) if starts else issues.none()
 

@@ -1,6 +1,7 @@
 """For benchmarks that run in this process. Importing it sets Django up."""
 
 import os
+import time
 from contextlib import contextmanager
 
 import django
@@ -18,3 +19,12 @@ def scratch_database():
         yield
     finally:
         teardown_databases(databases, verbosity=0)
+
+
+def best_ms(work):
+    times = []
+    for _ in range(15):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times) * 1000

@@ -3,11 +3,10 @@
 It fills a new test database, on SQLite or on the server that DATABASE_URL names, and drops it afterwards.
 """
 
-from tests.benchmarks.scratch import scratch_database  # isort: skip
+from tests.benchmarks.scratch import best_ms, scratch_database  # isort: skip
 
 import random
 import sys
-import time
 from itertools import accumulate
 
 from django.db import connection
@@ -52,15 +51,6 @@ def grow(owner, chance, comments):
             for issue in issues
             for n in range(COMMENTS_PER_ISSUE)
         )
-
-
-def best_ms(work):
-    times = []
-    for _ in range(15):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return min(times) * 1000
 
 
 def measure(most):

@@ -10,10 +10,10 @@ from tasks.actions.tallies import tally
 from tasks.models import ENDED, Comment, Issue, Priority, Status, Wait
 
 
-def add_issues(acme, count, *, like):
+def add_issues(acme, count, *, like, assignees=None):
     """Issues of every status, in the goal and the project of `like`."""
     first, me = Issue.objects.filter(company=acme.company).count() + 1, acme.owner.member
-    kinds = zip(cycle(Status), cycle(Priority), cycle([acme.engineer, acme.analyst, me]))
+    kinds = zip(cycle(Status), cycle(Priority), cycle(assignees or [acme.engineer, acme.analyst, me]))
     issues = [
         Issue(
             company=acme.company,

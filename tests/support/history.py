@@ -5,9 +5,9 @@ from itertools import cycle, islice
 
 from django.utils import timezone
 
-from agents.models import Agent, Charge, DailySpend, Run, Step
+from agents.actions.spend_history import add_to_history
+from agents.models import Agent, Charge, Run, Step
 from company.models import Activity, Budget, Member
-from company.models.budget import this_month
 from company.money import CENT, DOLLAR
 
 
@@ -31,7 +31,7 @@ def add_agents(acme, count):
 
 
 def add_history(acme, agents, issue, count):
-    """This many runs, steps, charges and lines of activity, and a month's totals for each agent."""
+    """This many runs, steps, charges and lines of activity, and a day's spend for each agent."""
     company, now = acme.company, timezone.now()
     ended = {"kind": "work", "status": "succeeded", "outcome": "finish", "step_count": 1, "finished_at": now}
     runs = [
@@ -47,6 +47,5 @@ def add_history(acme, agents, issue, count):
     Charge.objects.bulk_create(charges, batch_size=500)
     lines = (Activity(company=company, actor_id=run.agent_id, verb="x", summary="did it") for run in runs)
     Activity.objects.bulk_create(lines, batch_size=500)
-    days = [this_month() + timedelta(days=offset) for offset in range(28)]
-    totals = (DailySpend(day=day, agent_id=agent.id, **paid) for day in days for agent in agents)
-    DailySpend.objects.bulk_create(totals, batch_size=500)
+    for agent in agents:
+        add_to_history(Charge(agent_id=agent.id, **paid), now.date())
