@@ -43,9 +43,8 @@ def run_command(context: Context, command: str) -> str:
     box = sandbox_for(workspace, approved=is_hosts(context.approval))
     setup = set_up(workspace, box, should_stop)
     if setup is None or setup.ok:
-        return screened(context, box.shell(command, should_stop=should_stop).report) + note_on_encodings(
-            workspace
-        )
+        report = box.shell(command, should_stop=should_stop).report
+        return screened(context, report) + note_on_encodings(workspace)
     return (
         f"Your command did not run, because the project's set-up failed. You may repeat it.\n{setup.report}"
     )
