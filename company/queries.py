@@ -41,6 +41,13 @@ def _finder(model: type[Model]) -> Any:
     return prepared(lambda company_id, id: model._default_manager.filter(company=company_id, pk=id))
 
 
+def find_member(actor: Actor, kind: Member.Kind, id: object, field: str) -> Member:
+    member = find(actor, Member, id, field)
+    if member.kind != kind:
+        raise NotFound(f"No {kind} has that {field}.", field=field)
+    return member
+
+
 def memberships(user: User | int) -> QuerySet[Member]:
     return Member.objects.filter(user=user, is_active=True).select_related("company")
 

@@ -70,7 +70,7 @@ def _add_to_day(
 
 
 @prepared_update
-def _add_to_totals(company_id: UUID, names: list[object], amount: int, estimated: int) -> Update:
+def _add_to_totals(company_id: UUID, names: list[str | date], amount: int, estimated: int) -> Update:
     """`names` has the kind, the day and the subject of each total in turn."""
     triples = zip(names[::3], names[1::3], names[2::3], strict=True)
     each = [Q(company=company_id, kind=kind, day=day, subject=subject) for kind, day, subject in triples]

@@ -12,7 +12,7 @@ from company.actor import Actor
 from company.api.routing import get, post
 from company.api.shapes import OMITTED, Body, Cents, CentsIn, Query, Reply, omitted, read_from
 from company.models import Member
-from company.queries import find
+from company.queries import find_member
 from company.text import clean_line
 from tasks.queries import get_issue
 
@@ -76,7 +76,7 @@ def report_cost(actor: Actor, body: NewCostEvent) -> Charge:
     return outside_spend.report_cost(
         # The money is gone, so it is booked even from a run that has lost its lease.
         replace(actor, fence=None),
-        agent=find(actor, Member.objects.filter(kind=Member.Kind.AGENT), body.agent_id, "agentId"),
+        agent=find_member(actor, Member.Kind.AGENT, body.agent_id, "agentId"),
         amount=int(body.amount),
         model_name=f"{provider}/{model.removeprefix(f'{provider}/')}" if provider else model,
         input_tokens=body.input_tokens,

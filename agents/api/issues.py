@@ -22,12 +22,12 @@ from tasks.api.issue_shapes import (
     IssueReply,
     IssueSummary,
     describe,
-    newest_between,
+    numbered_between,
     summaries,
     summarise,
 )
 from tasks.models import WORKABLE, Issue, Status
-from tasks.queries import PICKING_ORDER, claimable_by, get_issue, issues_of
+from tasks.queries import PICKING_ORDER, claimable_by, get_issue, issues_of, last_number
 from tasks.search.queries import matching
 
 
@@ -48,12 +48,13 @@ class IssueChanges(IssueFields):
 
 @dataclass
 class _Newest:
-    """With no filter, the query is always the same, and is built once."""
+    """Issues are numbered without gaps and never deleted, so any page of them all is a range of numbers."""
 
     actor: Actor
 
     def __getitem__(self, page: slice) -> list[Any]:
-        return summarise(newest_between(page.start, page.stop)(self.actor.company_id))
+        last = last_number(self.actor.company_id)
+        return summarise(numbered_between(self.actor.company_id, last - page.stop + 1, last - page.start))
 
 
 @dataclass

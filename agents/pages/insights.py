@@ -33,7 +33,8 @@ def show(request: HttpRequest, actor: Actor) -> HttpResponse:
     figures = read_figures(actor.company_id, period, page)
     subjects = [*figures.by_role, *figures.by_agent]
     chosen = next((each for each in subjects if str(each.id) == choice.of), None)
-    chosen = chosen or (agents.filter(pk=as_uuid(choice.of)).first() if choice.of else None)
+    if not chosen and (id := as_uuid(choice.of)):
+        chosen = agents.filter(pk=id).first()
     bars = over_time(chosen.id if chosen else actor.company_id, period)
     totals = Totals.of(bars.values())
     context = {

@@ -1,11 +1,10 @@
 """What an agent does next. The code decides, under the company's lock."""
 
 from collections.abc import Iterable
-from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from agents.models import Agent, Run
@@ -55,7 +54,8 @@ class Picker:
         # Companies and projects under which nothing may start, and under which only pressing work may.
         closed: list[UUID] = []
         low: list[UUID] = []
-        while issue := self._first_ready(closed, low):
+        while first := _first_ready(self.member.id, self.member.role_id, self._passed_over, closed, low):
+            issue = first[0]
             budgets = budgets_over(self.member, issue)
             if self._is_outside and (budget := self._used_up(budgets)):
                 if budget.scope == Budget.Scope.TREE:
@@ -67,15 +67,6 @@ class Picker:
                 low.append(_reach_of(budget))
             else:
                 return Run(kind=Run.Kind.WORK, issue=issue)
-        return None
-
-    def _first_ready(self, closed: list[UUID], low: list[UUID]) -> Issue | None:
-        # A query for each status and each kind of assignee, because each is then the first entry of an index.
-        for status in WORKABLE:
-            own = _first_of(status, self.member.id, None, self._passed_over, closed, low)
-            for_role = _first_of(status, None, self.member.role_id, self._passed_over, closed, low)
-            if own or for_role:
-                return min(own + for_role, key=attrgetter(*PICKING_ORDER))
         return None
 
     @property
@@ -99,19 +90,18 @@ def _first_asking(member_id: UUID, passed_over: list[UUID], also_own_work: bool)
 
 
 @prepared
-def _first_of(
-    status: str,
-    assignee_id: UUID | None,
-    role_id: UUID | None,
-    passed_over: list[UUID],
-    closed: list[UUID],
-    low: list[UUID],
+def _first_ready(
+    member_id: UUID, role_id: UUID | None, passed_over: list[UUID], closed: list[UUID], low: list[UUID]
 ) -> QuerySet[Issue]:
-    issues = ready_issues([status]).filter(assignee=assignee_id).exclude(pk__in=passed_over)
-    if assignee_id is None:
-        issues = issues.filter(assignee_role=role_id)
     can_wait = Q(status=Status.TODO) & ~Q(priority=Priority.CRITICAL)
-    return issues.exclude(_under(closed)).exclude(_under(low) & can_wait).order_by(*PICKING_ORDER)[:1]
+    wanted = ~Q(pk__in=passed_over) & ~_under(closed) & ~(_under(low) & can_wait)
+    # Each status and each kind of assignee is asked for apart, because each is then the head of an index.
+    heads = [
+        Subquery(ready_issues([status]).filter(whose, wanted).order_by(*PICKING_ORDER).values("pk")[:1])
+        for status in WORKABLE
+        for whose in (Q(assignee=member_id), Q(assignee=None, assignee_role=role_id))
+    ]
+    return Issue.objects.filter(pk__in=heads).order_by(*PICKING_ORDER)[:1]
 
 
 def _reach_of(budget: Budget) -> UUID:

@@ -16,7 +16,6 @@ from company.rows import store
 from tasks import limits
 from tasks.actions.handover import hand_up
 from tasks.actions.moves import NOT_WAITING, UNHELD, count_and_record, move
-from tasks.actions.tallies import tally
 from tasks.models import WORKABLE, Issue, Priority, Status, Wait
 from tasks.queries import budgets_over
 from tasks.rights import held_by_another, holds, require_holder
@@ -84,12 +83,10 @@ def low_budget_against(issue: Issue, budgets: list[Budget]) -> Budget | None:
 def claim(actor: Actor, issue: Issue, claimant: Member, lease: timedelta, *, resuming: bool = False) -> None:
     """The checkout itself: one update, which succeeds only if the issue is still as it was read."""
     now, was = timezone.now(), issue.status
-    if not _take(issue.id, was, claimant.id, actor.holder, now, now + lease, int(not resuming)):
-        issue.refresh_from_db()
-        raise held_by_another(issue)
-    if was != Status.IN_PROGRESS:
-        tally(issue, issues=-1)
+    is_taken = _take(issue.id, was, claimant.id, actor.holder, now, now + lease, int(not resuming))
     issue.refresh_from_db()
+    if not is_taken:
+        raise held_by_another(issue)
     issue.assignee = claimant
     if was != Status.IN_PROGRESS:
         count_and_record(actor, issue, was)

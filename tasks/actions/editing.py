@@ -48,8 +48,8 @@ def update_issue(actor: Actor, *, issue: Issue, comment: str = "", **changes: Un
         _edit_links(actor, issue, changes)
     if "reviewer" in changes and changes["reviewer"] != issue.reviewer:
         _set_reviewer(actor, issue, changes["reviewer"])
-    assignee = changes.get("assignee", issue.assignee or issue.assignee_role)
-    reassigned = assignee != (issue.assignee or issue.assignee_role)
+    assignee = changes.get("assignee")
+    reassigned = "assignee" in changes and assignee != (issue.assignee or issue.assignee_role)
     if actor.is_agent:
         _move_as_agent(actor, issue, status, comment, reassigned, assignee)
     else:

@@ -16,7 +16,7 @@ from company.prepared import Update, prepared, prepared_update
 from company.queries import colleagues
 from company.rows import load, store
 from tasks.actions.inbox import notify
-from tasks.actions.tallies import tally
+from tasks.actions.tallies import retally
 from tasks.models import ENDED, WORKABLE, Goal, InboxItem, Issue, Reason, Status, Wait
 from tasks.models.inbox import LASTING
 
@@ -36,8 +36,6 @@ def move(
     defaults = UNHELD | NOT_WAITING | (FRESH_START if actor.is_person else {"lapses": 0})
     if was == Status.IN_PROGRESS and actor.holder != issue.last_holder:
         defaults["last_holder"] = None
-    if to != was:
-        tally(issue, issues=-1)
     store(issue, **(defaults | fields), status=to, updated_at=now, ended_at=ended_at, manager_told=False)
     _end_turns(issue.id, now)
     if to != was:
@@ -57,7 +55,7 @@ def _end_turns(issue_id: UUID, now: datetime) -> Update:
 
 
 def count_and_record(actor: Actor, issue: Issue, was: str) -> None:
-    tally(issue, issues=1)
+    retally(issue, was)
     summary = f"moved {issue} to {issue.get_status_display()}"
     record(actor, "issue.moved", summary, issue_id=issue.id, was=was, to=issue.status)
 

@@ -2,6 +2,8 @@
 
 from uuid import UUID
 
+from django.db.models import Case, F, When
+
 from company.prepared import Update, plus, prepared_update
 from tasks.models import Issue, Tally
 
@@ -11,6 +13,12 @@ def tally(issue: Issue, *, issues: int = 0, cost: int = 0) -> None:
     place = {"goal_id": issue.goal_id, "project_id": issue.project_id, "status": issue.status}
     if not _add_to_tally(issue.goal_id, issue.project_id, issue.status, issues, cost):
         Tally.objects.create(company_id=issue.company_id, issues=issues, cost=cost, **place)
+
+
+def retally(issue: Issue, was: str) -> None:
+    """The issue has left this status for its present one."""
+    if _shift_tallies(issue.goal_id, issue.project_id, was, issue.status) < 2:
+        tally(issue, issues=1)
 
 
 def add_cost(issue: Issue, amount: int) -> None:
@@ -23,6 +31,12 @@ def add_cost(issue: Issue, amount: int) -> None:
 def _add_to_tally(goal_id: UUID, project_id: UUID | None, status: str, issues: int, cost: int) -> Update:
     row = Tally.objects.filter(goal=goal_id, project=project_id, status=status)
     return row, plus(issues=issues, cost=cost)
+
+
+@prepared_update
+def _shift_tallies(goal_id: UUID, project_id: UUID | None, was: str, now: str) -> Update:
+    rows = Tally.objects.filter(goal=goal_id, project=project_id, status__in=[was, now])
+    return rows, {"issues": F("issues") + Case(When(status=now, then=1), default=-1)}
 
 
 @prepared_update

@@ -1,9 +1,7 @@
 """An issue as requests and replies spell it."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from datetime import datetime
-from functools import lru_cache
 from typing import Any, Literal
 from uuid import UUID
 
@@ -15,7 +13,7 @@ from company.api.shapes import OMITTED, Body, Cents, Mapped, Reply, omitted, rea
 from company.errors import Malformed
 from company.models import Member, Role
 from company.prepared import prepared
-from company.queries import find, role_named
+from company.queries import find, find_member, role_named
 from company.rows import load
 from tasks import limits
 from tasks.models import Blocker, Goal, Issue, Priority, Project, Status
@@ -83,11 +81,11 @@ def _columns_of(issues: QuerySet[Issue]) -> QuerySet[Issue, Any]:
     return issues.values(*_COLUMNS, kind=F("assignee__kind"), role=F("assignee_role__slug"))
 
 
-@lru_cache(16)
-def newest_between(start: int, stop: int) -> Callable[[UUID], list[Any]]:
-    """A page of a company's issues, for `summarise`. Its bounds are part of the SQL."""
-    issues = Issue.objects.order_by("-number")
-    return prepared(lambda company_id: _columns_of(issues.filter(company=company_id))[start:stop])
+@prepared
+def numbered_between(company_id: UUID, first: int, last: int) -> QuerySet[Issue, Any]:
+    """Newest first, for `summarise`."""
+    issues = Issue.objects.filter(company=company_id, number__gte=first, number__lte=last)
+    return _columns_of(issues.order_by("-number"))
 
 
 def summarise(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -116,10 +114,10 @@ def _links_of(issue_id: UUID) -> QuerySet[Blocker, Any]:
 def describe(actor: Actor, issue: Issue) -> dict[str, Any]:
     """What `IssueReply` reads."""
     # These two are nearly always read, and are often the caller.
-    if issue.assignee_id:
-        issue.assignee = _member(actor, issue.assignee_id)
-    else:
+    if not issue.assignee_id:
         issue.sponsor = _member(actor, issue.sponsor_id)
+    elif not Issue.assignee.is_cached(issue):
+        issue.assignee = _member(actor, issue.assignee_id)
     row = {name: getattr(issue, name) for name in _COLUMNS}
     row["kind"] = issue.assignee and issue.assignee.kind
     row["role"] = issue.assignee_role and issue.assignee_role.slug
@@ -184,9 +182,9 @@ class IssueFields(Body):
         if self.assignee_agent_id and self.assignee_user_id:
             raise Malformed("Give assigneeAgentId or assigneeUserId, not both.", field="assigneeUserId")
         if self.assignee_agent_id:
-            return find(actor, Member.objects.filter(kind="agent"), self.assignee_agent_id, "assigneeAgentId")
+            return find_member(actor, Member.Kind.AGENT, self.assignee_agent_id, "assigneeAgentId")
         if self.assignee_user_id:
-            return find(actor, Member.objects.filter(kind="person"), self.assignee_user_id, "assigneeUserId")
+            return find_member(actor, Member.Kind.PERSON, self.assignee_user_id, "assigneeUserId")
         return None if self.assignee_role is None else role_named(actor, self.assignee_role, "assigneeRole")
 
     def _clears_assignee(self, issue: Issue) -> bool:
