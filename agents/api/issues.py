@@ -17,18 +17,28 @@ from company.api.routing import get, patch, post
 from company.api.shapes import OMITTED, Mapped, Query, omitted
 from company.text import clean_text, fold
 from tasks.actions import editing
+from tasks.actions.agent_moves import Meaning, meaning_of
 from tasks.api.issue_shapes import (
     IssueFields,
     IssueReply,
     IssueSummary,
     describe,
-    numbered_between,
+    newest_between,
     summaries,
     summarise,
 )
 from tasks.models import WORKABLE, Issue, Status
-from tasks.queries import PICKING_ORDER, claimable_by, get_issue, issues_of, last_number
+from tasks.queries import PICKING_ORDER, claimable_by, get_issue, issues_of
 from tasks.search.queries import matching
+
+_TOOLS_OF_MOVES: dict[Meaning | None, list[str]] = {
+    "cancel": ["update_issue"],
+    "accept": ["accept"],
+    "request_changes": ["request_changes"],
+    "unblock": ["unblock"],
+    "finish": ["finish"],
+    "block": ["block", "wait"],
+}
 
 
 class IssueFilter(Query):
@@ -48,13 +58,12 @@ class IssueChanges(IssueFields):
 
 @dataclass
 class _Newest:
-    """Issues are numbered without gaps and never deleted, so any page of them all is a range of numbers."""
+    """With no filter, the query is always the same, and is built once."""
 
     actor: Actor
 
     def __getitem__(self, page: slice) -> list[Any]:
-        last = last_number(self.actor.company_id)
-        return summarise(numbered_between(self.actor.company_id, last - page.stop + 1, last - page.start))
+        return summarise(newest_between(self.actor.company_id, page.start, page.stop))
 
 
 @dataclass
@@ -121,16 +130,9 @@ def update_issue(caller: Caller, actor: Actor, issue: Issue, body: IssueChanges)
 
 def _tools_like(changes: dict[str, Any], comment: str, issue: Issue) -> list[str]:
     """The tools with which an agent in the built-in loop would make these changes."""
-    by_status = {
-        Status.DONE: ["accept" if issue.status == Status.IN_REVIEW else "finish"],
-        Status.IN_REVIEW: ["finish"],
-        Status.BLOCKED: ["block", "wait"],
-        Status.CANCELLED: ["update_issue"],
-    }
-    by_origin: dict[str, list[str]] = {Status.IN_REVIEW: ["request_changes"], Status.BLOCKED: ["unblock"]}
     tools = ["comment"] if comment else []
-    if "status" in changes and changes["status"] != issue.status:
-        tools = by_status.get(changes["status"]) or [*by_origin.get(issue.status, tools)]
+    if changes.get("status", issue.status) != issue.status:
+        tools = [*_TOOLS_OF_MOVES.get(meaning_of(issue, changes["status"]), tools)]
     if "assignee" in changes:
         tools.append("reassign")
     return [*tools, "update_issue"] if changes.keys() - {"status"} else tools

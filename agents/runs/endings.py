@@ -1,6 +1,9 @@
 """How a run is parked or ended. These run under the company's lock."""
 
+from collections.abc import Callable
 from datetime import datetime
+from functools import wraps
+from typing import Concatenate, ParamSpec
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -20,6 +23,7 @@ from tasks.actions.inbox import alert
 from tasks.models import Approval, Issue, Status, Wait
 from tasks.queries import open_items
 
+P = ParamSpec("P")
 _NO_LEASE = {"lease_token": None, "lease_expires_at": None}
 
 
@@ -27,6 +31,23 @@ def actor_of(run: Run) -> Actor:
     return Actor(run.agent.member, holder=run.id, run_id=run.id, issue_id=run.issue_id)
 
 
+def _unless_its_work_is_over(
+    ending: Callable[Concatenate[Run, P], None],
+) -> Callable[Concatenate[Run, P], None]:
+    """An outside agent ends its work through the API, a moment before its run ends. Then the run succeeds."""
+
+    @wraps(ending)
+    def end(run: Run, /, *args: P.args, **kwargs: P.kwargs) -> None:
+        moved = Issue.objects.filter(pk=run.issue_id, last_holder=run.id).exclude(status=Status.IN_PROGRESS)
+        if run.kind == Run.Kind.WORK and moved.exists():
+            succeed(run, "returned")
+        else:
+            ending(run, *args, **kwargs)
+
+    return end
+
+
+@_unless_its_work_is_over
 def park(
     run: Run,
     why: str,
@@ -37,9 +58,6 @@ def park(
     approval: Approval | None = None,
 ) -> None:
     """Let go of the thread and the lease, and keep the progress."""
-    if _has_moved_its_issue(run):
-        succeed(run, "returned")
-        return
     if why != run.reason:
         store(run, step_count=run.step_count + 1)
         Step.objects.create(run=run, number=run.step_count, kind=Step.Kind.NOTE, name="parked", text=why)
@@ -72,20 +90,16 @@ def succeed(run: Run, outcome: str) -> None:
             pass_duty(Actor.system(run.company_id), run.issue, member, manager, why)
 
 
+@_unless_its_work_is_over
 def reach_limit(run: Run, why: str) -> None:
-    if _has_moved_its_issue(run):
-        succeed(run, "returned")
-        return
     escalate(actor_of(run), issue=run.issue, reason=f"Pulseboard stopped this run: {why}")
     _end(run, Run.Status.FAILED, "limit", why)
     _handle_shown_items(run)
 
 
+@_unless_its_work_is_over
 def fail(run: Run, why: str) -> None:
     """Nothing more can be tried, so a person gets the issue."""
-    if _has_moved_its_issue(run):
-        succeed(run, "returned")
-        return
     system, person = Actor.system(run.company_id), answerable_person(run.agent.member)
     if not _hand_over(system, run, person, why):
         text = f"{run.agent} could not answer on {run.issue}: {why}"
@@ -104,12 +118,6 @@ def overrule(run: Run) -> None:
     _end(run, Run.Status.CANCELLED, "overruled", f"{run.issue} was moved on by somebody else.")
     open_items(run.agent_id).filter(issue=run.issue_id, shown_to=run.id).update(shown_to=None)
     wake(run.agent_id)
-
-
-def _has_moved_its_issue(run: Run) -> bool:
-    """An outside agent ends its work through the API, a moment before its run ends."""
-    moved = Issue.objects.filter(pk=run.issue_id, last_holder=run.id).exclude(status=Status.IN_PROGRESS)
-    return run.kind == Run.Kind.WORK and moved.exists()
 
 
 def _hand_over(actor: Actor, run: Run, person: Member, why: str) -> bool:

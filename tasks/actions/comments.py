@@ -35,6 +35,11 @@ def leave_note(actor: Actor, issue: Issue, body: str, *, field: str, is_result: 
     return _write(actor, issue, body, _mentions(actor, body), field=field, is_result=is_result)
 
 
+def note_if_any(actor: Actor, issue: Issue, body: str, *, field: str = "comment") -> None:
+    if body:
+        leave_note(actor, issue, body, field=field)
+
+
 def audience(actor: Actor, issue: Issue, body: str) -> dict[UUID, Reason]:
     """Whom this comment would reach, and why."""
     if issue.assignee_id and issue.assignee_id != actor.member.id and not _is_aside(actor, issue):

@@ -9,16 +9,16 @@ from company.actions.activity import record
 from company.actions.members import require_worker
 from company.actions.waking import wake
 from company.actor import Actor, action
-from company.errors import AgainstRule, Forbidden, Malformed
+from company.errors import AgainstRule, Forbidden
 from company.models import Member, Role
 from company.rows import store
 from tasks.actions import endings, handover, links
-from tasks.actions.checkout import check_out, release
-from tasks.actions.comments import add_comment, leave_note
+from tasks.actions.agent_moves import move_as_meant
+from tasks.actions.comments import add_comment, note_if_any
 from tasks.actions.creating import clean_description, clean_title, needs_of_status
 from tasks.actions.moves import move, notice_blockers
 from tasks.models import WORKABLE, Goal, Issue, Priority, Project, Status, Wait
-from tasks.rights import can_review, require_editor, require_holder, require_overseer, require_top_level_right
+from tasks.rights import can_review, require_editor, require_overseer, require_top_level_right
 
 
 class IssueChanges(TypedDict, total=False):
@@ -143,14 +143,13 @@ def _move_as_person(actor: Actor, issue: Issue, to: Status, comment: str) -> Non
         endings.cancel(actor, issue=issue, note=comment)
     elif to == Status.DONE and issue.waits_for == Wait.MERGE:
         # It is on its way there, and done now would leave the accepted work unmerged.
-        _note(actor, issue, comment)
+        note_if_any(actor, issue, comment)
     elif to == Status.DONE and issue.status == Status.IN_REVIEW:
         endings.accept(actor, issue=issue, note=comment)
     else:
         if to == Status.DONE:
             endings.require_no_open_sub_issues(issue)
-        if comment:
-            leave_note(actor, issue, comment, field="comment")
+        note_if_any(actor, issue, comment)
         move(actor, issue, to, **needs_of_status(issue, to, bool(issue.open_blockers)))
 
 
@@ -169,53 +168,4 @@ def _move_as_agent(
     elif reassigned:
         _set_assignee(actor, issue, assignee)
     elif to:
-        _take_agents_move(actor, issue, to, comment)
-
-
-def _take_agents_move(actor: Actor, issue: Issue, to: Status, comment: str) -> None:
-    """An agent names a status; this finds the action that it means, with that action's rules."""
-    match issue.status, to:
-        case _, Status.CANCELLED:
-            endings.cancel(actor, issue=issue, note=comment)
-        case Status.IN_REVIEW, Status.DONE:
-            endings.accept(actor, issue=issue, note=comment)
-        case Status.IN_REVIEW, Status.TODO | Status.IN_PROGRESS:
-            endings.request_changes(actor, issue=issue, note=comment)
-        case Status.BLOCKED, Status.TODO:
-            handover.unblock(actor, issue=issue, note=comment)
-        case _, Status.DONE | Status.IN_REVIEW:
-            endings.finish(actor, issue=issue, summary=comment, needs_review=to == Status.IN_REVIEW)
-        case _, Status.BLOCKED:
-            _block_as_agent(actor, issue, comment)
-        case Status.IN_PROGRESS, Status.TODO:
-            release(actor, issue=issue)
-            _note(actor, issue, comment)
-        case _, Status.IN_PROGRESS:
-            check_out(actor, issue=issue)
-            _note(actor, issue, comment)
-        case (Status.BACKLOG, Status.TODO) | (Status.TODO, Status.BACKLOG):
-            require_overseer(actor, issue, f"move it to {to}")
-            _note(actor, issue, comment)
-            move(actor, issue, to)
-        case _:
-            raise Forbidden(f"Only a person may move {issue} from {issue.status} to {to}.")
-
-
-def _block_as_agent(actor: Actor, issue: Issue, comment: str) -> None:
-    require_holder(actor, issue)
-    if issue.open_blockers:
-        _note(actor, issue, comment)
-        move(actor, issue, Status.BLOCKED, waits_for=Wait.BLOCKERS)
-    elif endings.wait(actor, issue=issue):
-        _note(actor, issue, comment)
-    elif comment:
-        handover.block(actor, issue=issue, reason=comment, needs=Member.objects.get(reports=actor.member))
-    else:
-        raise Malformed(
-            "Blocking needs a comment that gives the reason, or an open blocker.", field="comment"
-        )
-
-
-def _note(actor: Actor, issue: Issue, comment: str) -> None:
-    if comment:
-        leave_note(actor, issue, comment, field="comment")
+        move_as_meant(actor, issue, to, comment)

@@ -8,7 +8,7 @@ from company.models import Member
 from company.queries import answerable_person
 from tasks import limits
 from tasks.actions.approvals import submit_plan
-from tasks.actions.comments import leave_note
+from tasks.actions.comments import leave_note, note_if_any
 from tasks.actions.handover import hand_to_person
 from tasks.actions.moves import move
 from tasks.graph import descendants
@@ -67,8 +67,7 @@ def accept(actor: Actor, *, issue: Issue, note: str = "") -> None:
     """Accept reviewed work. Code changes are merged and checked again before the issue is done."""
     _open_review(actor, issue)
     require_no_open_sub_issues(issue)
-    if note:
-        leave_note(actor, issue, note, field="note")
+    note_if_any(actor, issue, note, field="note")
     record(actor, "issue.accepted", f"accepted {issue}", issue_id=issue.id)
     if issue.has_changes:
         move(actor, issue, Status.IN_REVIEW, waits_for=Wait.MERGE)
@@ -110,8 +109,7 @@ def cancel(actor: Actor, *, issue: Issue, note: str = "") -> None:
     require_overseer(actor, issue, "cancel it")
     if actor.is_agent and not issue.is_open:
         raise AgainstRule(f"{issue} is {issue.status} already.")
-    if note:
-        leave_note(actor, issue, note, field="note")
+    note_if_any(actor, issue, note, field="note")
     for each in [issue, *descendants(issue)]:
         each.refresh_from_db()
         if each.is_open or each is issue:

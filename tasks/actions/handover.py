@@ -9,7 +9,7 @@ from company.actor import Actor, action
 from company.errors import AgainstRule, Forbidden
 from company.models import Member, Role
 from company.queries import answerable_person
-from tasks.actions.comments import leave_note
+from tasks.actions.comments import leave_note, note_if_any
 from tasks.actions.inbox import notify
 from tasks.actions.moves import move
 from tasks.models import Issue, Reason, Status, Wait
@@ -38,8 +38,7 @@ def unblock(actor: Actor, *, issue: Issue, note: str = "") -> None:
     ends_own_wait = issue.waits_for == Wait.SUB_ISSUES and issue.assignee_id == actor.member.id
     if not (issue.waits_on_id == actor.member.id or ends_own_wait or oversees(actor, issue)):
         raise Forbidden(f"Only a manager or {issue.waits_on or 'its assignee'} may unblock {issue}.")
-    if note:
-        leave_note(actor, issue, note, field="note")
+    note_if_any(actor, issue, note, field="note")
     move(actor, issue, Status.TODO, reason=Reason.UNBLOCKED)
 
 
@@ -103,8 +102,7 @@ def reassign(actor: Actor, *, issue: Issue, assignee: Member | Role | None, note
         require_editor(actor, issue)
     if not issue.is_open:
         raise AgainstRule(f"{issue} is {issue.status} already.")
-    if note:
-        leave_note(actor, issue, note, field="note")
+    note_if_any(actor, issue, note, field="note")
     to = Status.BACKLOG if issue.status == Status.BACKLOG else Status.TODO
     move(actor, issue, to, **assignment(actor, issue, assignee))
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q, QuerySet, Subquery
 from pydantic import Field
 
 from company.actor import Actor
@@ -82,10 +82,11 @@ def _columns_of(issues: QuerySet[Issue]) -> QuerySet[Issue, Any]:
 
 
 @prepared
-def numbered_between(company_id: UUID, first: int, last: int) -> QuerySet[Issue, Any]:
-    """Newest first, for `summarise`."""
-    issues = Issue.objects.filter(company=company_id, number__gte=first, number__lte=last)
-    return _columns_of(issues.order_by("-number"))
+def newest_between(company_id: UUID, start: int, stop: int) -> QuerySet[Issue, Any]:
+    """For `summarise`. Issues are numbered without gaps and never deleted, so a page is a range of them."""
+    issues = Issue.objects.filter(company=company_id).order_by("-number")
+    last = Subquery(issues.values("number")[:1])
+    return _columns_of(issues.filter(number__lte=last - start, number__gt=last - stop))
 
 
 def summarise(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

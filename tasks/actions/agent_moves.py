@@ -1,0 +1,83 @@
+"""An agent names a status; this finds the action that it means, with that action's rules."""
+
+from typing import Literal
+
+from company.actor import Actor
+from company.errors import Forbidden, Malformed
+from company.models import Member
+from tasks.actions import endings, handover
+from tasks.actions.checkout import check_out, release
+from tasks.actions.comments import note_if_any
+from tasks.actions.moves import move
+from tasks.models import Issue, Status, Wait
+from tasks.rights import require_holder, require_overseer
+
+Meaning = Literal[
+    "cancel", "accept", "request_changes", "unblock", "finish", "block", "release", "check_out", "triage"
+]
+
+#: From, to, and what that means. None is any status, and the first that fits holds.
+_MEANINGS: list[tuple[Status | None, Status, Meaning]] = [
+    (None, Status.CANCELLED, "cancel"),
+    (Status.IN_REVIEW, Status.DONE, "accept"),
+    (Status.IN_REVIEW, Status.TODO, "request_changes"),
+    (Status.IN_REVIEW, Status.IN_PROGRESS, "request_changes"),
+    (Status.BLOCKED, Status.TODO, "unblock"),
+    (None, Status.DONE, "finish"),
+    (None, Status.IN_REVIEW, "finish"),
+    (None, Status.BLOCKED, "block"),
+    (Status.IN_PROGRESS, Status.TODO, "release"),
+    (None, Status.IN_PROGRESS, "check_out"),
+    (Status.BACKLOG, Status.TODO, "triage"),
+    (Status.TODO, Status.BACKLOG, "triage"),
+]
+
+
+def meaning_of(issue: Issue, to: Status) -> Meaning | None:
+    return next(
+        (meaning for was, now, meaning in _MEANINGS if now == to and was in (None, issue.status)), None
+    )
+
+
+def move_as_meant(actor: Actor, issue: Issue, to: Status, comment: str) -> None:
+    """Runs inside an action."""
+    match meaning_of(issue, to):
+        case "cancel":
+            endings.cancel(actor, issue=issue, note=comment)
+        case "accept":
+            endings.accept(actor, issue=issue, note=comment)
+        case "request_changes":
+            endings.request_changes(actor, issue=issue, note=comment)
+        case "unblock":
+            handover.unblock(actor, issue=issue, note=comment)
+        case "finish":
+            endings.finish(actor, issue=issue, summary=comment, needs_review=to == Status.IN_REVIEW)
+        case "block":
+            _block(actor, issue, comment)
+        case "release":
+            release(actor, issue=issue)
+            note_if_any(actor, issue, comment)
+        case "check_out":
+            check_out(actor, issue=issue)
+            note_if_any(actor, issue, comment)
+        case "triage":
+            require_overseer(actor, issue, f"move it to {to}")
+            note_if_any(actor, issue, comment)
+            move(actor, issue, to)
+        case None:
+            raise Forbidden(f"Only a person may move {issue} from {issue.status} to {to}.")
+
+
+def _block(actor: Actor, issue: Issue, comment: str) -> None:
+    require_holder(actor, issue)
+    if issue.open_blockers:
+        note_if_any(actor, issue, comment)
+        move(actor, issue, Status.BLOCKED, waits_for=Wait.BLOCKERS)
+    elif endings.wait(actor, issue=issue):
+        note_if_any(actor, issue, comment)
+    elif comment:
+        handover.block(actor, issue=issue, reason=comment, needs=Member.objects.get(reports=actor.member))
+    else:
+        raise Malformed(
+            "Blocking needs a comment that gives the reason, or an open blocker.", field="comment"
+        )
