@@ -1,25 +1,34 @@
 """Rules about members that people and agents share. These run inside an action."""
 
 from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from company.errors import AgainstRule
 from company.models import Company, Member
+from company.prepared import prepared
+from company.rows import insert, load
 from company.text import clean_name, fold
 
 LONGEST_CHAIN = 12
 
 
 def add_member(company: Company, *, name: str, kind: Member.Kind, **fields: Any) -> Member:
-    return Member.objects.create(company=company, kind=kind, **naming(company, name), **fields)
+    return insert(Member(company=company, kind=kind, **naming(company, name), **fields))
 
 
 def naming(company: Company, name: str, *, renamed: Member | None = None) -> dict[str, str]:
     """The fields that give a member this name, which must be free so that a mention is never in doubt."""
     name = clean_name(name).removeprefix("@")
-    namesake = Member.objects.filter(company=company, handle=fold(name), is_active=True).first()
-    if not name or (namesake and namesake != renamed):
+    if not name or any(namesake != renamed for namesake in _called(company.id, fold(name))):
         raise AgainstRule(f"The name “{name}” is taken in {company.name}. Choose another.", field="name")
     return {"name": name, "handle": fold(name)}
+
+
+@prepared
+def _called(company_id: UUID, handle: str) -> QuerySet[Member]:
+    return Member.objects.filter(company=company_id, handle=handle, is_active=True)
 
 
 def require_worker(member: Member, field: str) -> None:
@@ -29,9 +38,10 @@ def require_worker(member: Member, field: str) -> None:
 
 def require_manager_for(member: Member | None, manager: Member) -> None:
     # Read afresh: two changes that are each sound could otherwise close a circle together.
-    manager = Member.objects.get(pk=manager.pk)
-    require_worker(manager, "manager")
-    chain = [manager, *manager.chain_of_command()]
+    chain = [load(Member, manager.pk)]
+    require_worker(chain[0], "manager")
+    while chain[-1].manager_id:
+        chain.append(load(Member, chain[-1].manager_id))
     if member in chain:
         raise AgainstRule(f"Reporting to {manager.name} would make a circle of managers.", field="reportsTo")
     if len(chain) > LONGEST_CHAIN:
