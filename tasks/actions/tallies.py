@@ -36,7 +36,7 @@ def _add_to_tally(goal_id: UUID, project_id: UUID | None, status: str, issues: i
 @prepared_update
 def _shift_tallies(goal_id: UUID, project_id: UUID | None, was: str, now: str) -> Update:
     rows = Tally.objects.filter(goal=goal_id, project=project_id, status__in=[was, now])
-    return rows, {"issues": F("issues") + Case(When(status=now, then=1), default=-1)}
+    return rows, {"issues": Case(When(status=now, then=F("issues") + 1), default=F("issues") - 1)}
 
 
 @prepared_update
