@@ -28,6 +28,17 @@ def clean_url(actor: Actor, field: str, url: str) -> str:
     return url
 
 
+def clean_tls_url(actor: Actor, field: str, url: str) -> str:
+    """As `clean_url`, for a client that cannot check the address that it dials.
+
+    A name can be pointed at a private server after it was checked, but that server has no certificate for it.
+    """
+    url = clean_url(actor, field, url)
+    if urlsplit(url).scheme != "https":
+        actor.require_host(f"set {field} to an address that is not https")
+    return url
+
+
 def is_public(url: str) -> bool:
     try:
         found = socket.getaddrinfo(urlsplit(url).hostname, None, type=socket.SOCK_STREAM)

@@ -8,7 +8,7 @@ from company.actions.activity import record
 from company.actions.secrets import save_secret
 from company.actor import Actor, action
 from company.errors import AgainstRule, Malformed
-from company.network import clean_url
+from company.network import clean_tls_url
 from company.ranges import require_between
 from company.rows import store
 from company.text import clean_line, clean_name
@@ -105,6 +105,6 @@ def _fill_address(actor: Actor, profile: ModelProfile, fields: ProfileFields) ->
     if api_base and not model.startswith("openai/"):
         actor.require_host("give an address to a model whose name does not start with openai/")
     profile.model, profile.uses_host = model, actor.is_host
-    profile.api_base = api_base and clean_url(actor, "apiBase", api_base)
+    profile.api_base = api_base and clean_tls_url(actor, "apiBase", api_base)
     if key or key_env:
         profile.key = save_secret(actor, name=f"model {profile.id}", value=key, env_var=key_env, managed=True)

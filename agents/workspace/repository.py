@@ -127,5 +127,5 @@ class Repository:
             return Git(git_dir, env=os.environ)
         if not is_public(self.source):
             raise GitFailed(f"{self.source} is not at a public address.")
-        limits = {"GIT_ALLOW_PROTOCOL": "http:https", "GIT_CONFIG_PARAMETERS": "'http.followRedirects=false'"}
+        limits = {"GIT_ALLOW_PROTOCOL": "https", "GIT_CONFIG_PARAMETERS": "'http.followRedirects=false'"}
         return Git(git_dir, env={**self.git.env, **limits})

@@ -9,7 +9,7 @@ from company.actor import Actor, action
 from company.errors import AgainstRule, Malformed
 from company.models import Budget, Secret
 from company.money import DOLLAR
-from company.network import clean_url
+from company.network import clean_tls_url
 from company.text import clean_line, clean_name, clean_text
 from tasks.actions.creating import clean_description
 from tasks.models import Goal, Project
@@ -111,7 +111,7 @@ def _local_repository(name: str) -> str:
 def _clean_repo_url(actor: Actor, url: str) -> str:
     actor.require_owner("set a project's repository")
     if url.startswith(("http://", "https://")):
-        url = clean_url(actor, "repoUrl", url)
+        url = clean_tls_url(actor, "repoUrl", url)
         # GitHub takes a token in the place of the user's name.
         if "@" in urlsplit(url).netloc:
             raise Malformed(
