@@ -7,11 +7,17 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from company.actor import Actor
+from company.models import Member
 from company.prepared import prepared
 from tasks.models import Issue
-from tasks.next_move import RELATED, NextMove, next_moves
+from tasks.next_move import NextMove, next_moves
 
-_UNSHOWN = ("description", "project__description", "assignee_role__instructions")
+_MEMBERS = ("assignee", "reviewer", "waits_on", "sponsor")
+_SHOWN = (
+    *("identifier", "number", "title", "status", "priority", "cost", "updated_at", "holder", "doing"),
+    *("waits_for", "wait_reason", "open_blockers", "sub_issues", "open_sub_issues"),
+    *("project__name", "assignee_role__name", *_MEMBERS),
+)
 
 
 @dataclass(frozen=True)
@@ -27,12 +33,28 @@ def first_ids(issues: QuerySet[Issue], most: int) -> list[UUID]:
 
 @prepared
 def _with_what_cards_show(ids: list[UUID]) -> QuerySet[Issue]:
-    return Issue.objects.filter(pk__in=ids).select_related(*RELATED, "project").defer(*_UNSHOWN)
+    return Issue.objects.filter(pk__in=ids).select_related("project", "assignee_role").only(*_SHOWN)
+
+
+@prepared
+def _members(ids: list[UUID]) -> QuerySet[Member]:
+    return Member.objects.filter(pk__in=ids)
+
+
+def _attach_members(issues: list[Issue]) -> None:
+    """Many cards name the same few members. A join would build each of them again for every card."""
+    links = [
+        (issue, name, id) for issue in issues for name in _MEMBERS if (id := getattr(issue, f"{name}_id"))
+    ]
+    members = {member.id: member for member in _members(list({id for *_, id in links}))}
+    for issue, name, id in links:
+        setattr(issue, name, members[id])
 
 
 def cards_of(actor: Actor, ids: Iterable[UUID]) -> list[Card]:
     wanted = list(dict.fromkeys(ids))
     found = {issue.id: issue for issue in _with_what_cards_show(wanted)}
     issues = [found[id] for id in wanted if id in found]
+    _attach_members(issues)
     moves = next_moves(issues, actor.company)
     return [Card(issue, moves[issue.id]) for issue in issues]
