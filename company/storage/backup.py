@@ -45,9 +45,7 @@ def write_backup(path: Path, *, with_files: bool = True, progress: Progress = la
             archive.add(snapshot, DATABASE)
             # After the database, so that every file which it names is there.
             for folder in stored_folders() if with_files else []:
-                progress(f"Copying {folder.name}")
-                for entry in _entries(folder, leave_out={Path(scratch), path}):
-                    _add_entry(archive, entry, scratch)
+                _add_folder(archive, folder, scratch, progress, leave_out={Path(scratch), path})
         with draft.open("rb") as written:
             os.fsync(written)
         draft.replace(path)
@@ -70,6 +68,22 @@ def _require_free(path: Path) -> None:
     raise CommandError(f"{path} exists and is not a Pulseboard backup; choose another name.")
 
 
+def _add_folder(
+    archive: tarfile.TarFile, folder: Path, scratch: str, progress: Progress, leave_out: set[Path]
+) -> None:
+    progress(f"Copying {folder.name}")
+    for count, entry in enumerate(_entries(folder, leave_out), start=1):
+        try:
+            _add_entry(archive, entry, scratch)
+        except PermissionError:
+            # An agent's command may lock a file of its own, and must not stop every backup by that.
+            if folder.name != "workspaces":
+                raise
+            progress(f"  Left out {str(entry)!r}, which may not be read")
+        if count % 10_000 == 0:
+            progress(f"  {count:,} files")
+
+
 def _entries(folder: Path, leave_out: set[Path]) -> Iterator[Path]:
     """Git's objects come last, so that no branch that moves meanwhile names a commit which is missing."""
 
@@ -84,8 +98,13 @@ def _entries(folder: Path, leave_out: set[Path]) -> Iterator[Path]:
         if "objects" in folders and "HEAD" in files and not (here / "objects").is_symlink():
             folders.remove("objects")
             later.append(here / "objects")
-        links = [name for name in folders if (here / name).is_symlink()]
+        # Path.is_symlink would raise inside a locked folder.
+        links = [name for name in folders if os.path.islink(here / name)]  # noqa: PTH114
         yield here
+        # The walk passes over these without a word.
+        yield from (
+            here / name for name in folders if not os.access(here / name, os.R_OK) and name not in links
+        )
         yield from (here / name for name in [*files, *links] if is_kept(here / name))
     for objects in later:
         yield from _entries(objects, leave_out)
@@ -98,6 +117,8 @@ def _add_entry(archive: tarfile.TarFile, path: Path, scratch: str) -> None:
         facts = path.stat() if path.parent == settings.HOME else path.lstat()
         member.mode, member.mtime = stat.S_IMODE(facts.st_mode), int(facts.st_mtime)
         if stat.S_ISDIR(facts.st_mode):
+            # Fails for a folder that may not be read.
+            os.scandir(path).close()
             member.type = tarfile.DIRTYPE
             archive.addfile(member)
         elif stat.S_ISLNK(facts.st_mode):

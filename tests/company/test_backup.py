@@ -2,6 +2,7 @@ import io
 import json
 import os
 import sqlite3
+import subprocess
 import tarfile
 from contextlib import closing
 from urllib.parse import urlsplit
@@ -14,7 +15,7 @@ from company.actions.secrets import save_secret
 from company.actor import Actor
 from company.storage.backup import MANIFEST
 from tests.support.demo import play_demo
-from tests.support.instance import Instance
+from tests.support.instance import MANAGE, Instance
 from tests.support.servers import ON_POSTGRES
 from tests.support.workspaces import git
 
@@ -116,6 +117,19 @@ def test_a_newer_database_is_refused(upgraded):
 
 def test_backup_replaces_no_other_file(upgraded):
     assert "not a Pulseboard backup" in upgraded.refusal("backup", upgraded.home / "secret-key")
+
+
+def test_what_an_agent_has_locked_is_named_and_the_rest_is_backed_up(upgraded, tmp_path):
+    work = upgraded.home / "workspaces" / "one" / "work"
+    work.mkdir(parents=True)
+    (work / "kept").touch(), (work / "locked file").touch(mode=0), (work / "locked folder").mkdir(mode=0)
+    # Root reads everything, until it gives that right up.
+    as_anybody = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    command = [*as_anybody, *MANAGE, "backup", tmp_path / "backup"]
+    said = subprocess.run(command, env=upgraded.env, capture_output=True, text=True, check=True).stdout
+    assert "locked file" in said and "locked folder" in said
+    with tarfile.open(tmp_path / "backup") as archive:
+        assert "files/workspaces/one/work/kept" in archive.getnames()
 
 
 def planting(name, outside):
