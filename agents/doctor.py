@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.core.management import CommandError as Fault
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 
@@ -36,7 +36,10 @@ def home() -> str:
 
 def database() -> str:
     require_reachable()
-    schema = read_schema()
+    try:
+        schema = read_schema()
+    except DatabaseError as error:
+        raise Fault(f"The database cannot be read: {error}. If it is damaged, restore a backup.") from None
     refuse_newer(schema)
     if schema.pending:
         state = "from an older version" if schema.applied else "not set up yet"

@@ -53,7 +53,7 @@ def _run(arguments: list[str]) -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import CommandError, execute_from_command_line
-    from django.db import OperationalError
+    from django.db import DatabaseError
 
     from company.errors import Refusal
 
@@ -66,7 +66,7 @@ def _run(arguments: list[str]) -> None:
         execute_from_command_line(["pulseboard", *arguments])
     except (Refusal, CommandError, ImproperlyConfigured) as error:
         sys.exit(str(error))
-    except (OperationalError, OSError) as error:
+    except (DatabaseError, OSError) as error:
         sys.exit(_in_a_sentence(error))
     except KeyboardInterrupt:
         sys.exit(130)

@@ -21,11 +21,14 @@ THREADS = 32
 
 def free_address(host: str, port: int) -> tuple[str, int]:
     """The IP address and port to listen on. Granian itself would share a taken port without a word."""
+    # The system would take a larger number, and listen on its last 16 bits.
+    if not 0 <= port <= 65_535:
+        raise CommandError("--port must be a number from 0 to 65535.")
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         with socket.create_server(address, family=family) as probe:
             return probe.getsockname()[:2]
-    except (OSError, OverflowError) as error:
+    except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise CommandError(f"Port {port} is taken by another program; choose one with --port.") from None
         raise CommandError(f"Cannot listen on {host}, port {port}: {error}.") from None

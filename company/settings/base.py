@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -53,9 +54,9 @@ MEDIA_ROOT = HOME / "attachments"
 FILE_UPLOAD_PERMISSIONS = 0o600
 
 PUBLIC_URL = env.str("PULSEBOARD_URL", "").rstrip("/")
-_public = urlsplit(PUBLIC_URL)
-if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
+if PUBLIC_URL and not re.fullmatch(r"https?://([\w.-]+|\[[0-9A-Fa-f:]+\])(:[0-9]+)?", PUBLIC_URL):
     raise ImproperlyConfigured("PULSEBOARD_URL must look like https://board.example.com, with no path.")
+_public = urlsplit(PUBLIC_URL)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("PULSEBOARD_HOSTS", default=[])]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(split_domain_port(_public.netloc)[0])

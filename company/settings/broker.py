@@ -1,6 +1,7 @@
 """How jobs travel: through Redis, or else inside the one process of `pulseboard up`."""
 
 import os
+import re
 import ssl
 
 from django.core.exceptions import ImproperlyConfigured
@@ -12,8 +13,13 @@ for _name in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKE
     os.environ.pop(f"CELERY_{_name}", None)
 
 REDIS_URL = env.str("REDIS_URL", "")
-if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
-    raise ImproperlyConfigured("REDIS_URL must look like redis://:PASSWORD@HOST:6379/0.")
+# Checked here, because kombu's own error would quote a part of the password.
+if REDIS_URL and not re.fullmatch(
+    r"rediss?://([^/?#]*@)?([\w.-]*|\[.+\])(:[0-9]+)?(/[0-9]*)?(\?.*)?", REDIS_URL
+):
+    raise ImproperlyConfigured(
+        "REDIS_URL must look like redis://:PASSWORD@HOST:6379/0, with the password URL-encoded."
+    )
 CELERY_TASK_DEFAULT_QUEUE = env.str("PULSEBOARD_QUEUE", "pulseboard")
 CELERY_BROKER_URL = REDIS_URL or "localhost"
 CELERY_BROKER_TRANSPORT = None if REDIS_URL else "company.server.broker:Transport"

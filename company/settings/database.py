@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +42,12 @@ def _database(url: str) -> dict[str, Any]:
     if url.startswith("sqlite:///"):
         return _sqlite(env.db_url_config(url)["NAME"])
     if url.startswith(("postgres://", "postgresql://")):
-        return _postgres(env.db_url_config(url))
-    raise ImproperlyConfigured("DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME.")
+        # The parser's own error would quote a part of the password.
+        with suppress(ValueError):
+            return _postgres(env.db_url_config(url))
+    raise ImproperlyConfigured(
+        "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME, with the password URL-encoded."
+    )
 
 
 DATABASES = {"default": _database(env.str("DATABASE_URL", ""))}

@@ -1,5 +1,7 @@
 """Celery, Beat and leases."""
 
+from django.core.exceptions import ImproperlyConfigured
+
 from company.settings.base import env
 
 CELERY_TASK_PUBLISH_RETRY = False
@@ -8,6 +10,8 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = env.int("PULSEBOARD_THREADS", 256)
+if CELERY_WORKER_CONCURRENCY < 2:
+    raise ImproperlyConfigured("PULSEBOARD_THREADS must be at least 2: one for a run, and one for the tick.")
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_IMPORTS = [
     "company.jobs",
@@ -41,3 +45,5 @@ CELERY_BEAT_SCHEDULE = {
 
 # A worker renews its leases four times in this span; a dead worker's runs resume soon after it.
 RUN_LEASE_SECONDS = env.float("PULSEBOARD_LEASE_SECONDS", 20)
+if not RUN_LEASE_SECONDS > 0:
+    raise ImproperlyConfigured("PULSEBOARD_LEASE_SECONDS must be more than 0.")

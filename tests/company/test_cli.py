@@ -7,6 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from company import cli
+from company.server.web import free_address
 from company.version import VERSION
 from tests.support.cast import fresh
 from tests.support.instance import MANAGE, Instance
@@ -61,10 +62,38 @@ def test_an_unreachable_broker_is_one_sentence_without_its_password(embedded):
     assert "Cannot reach the Redis" in said and "hunter2" not in said
 
 
-@pytest.mark.parametrize("name", ["DATABASE_URL", "REDIS_URL", "PULSEBOARD_URL", "PULSEBOARD_THREADS"])
-def test_a_senseless_setting_is_named(embedded, name):
-    embedded.env[name] = "nonsense"
-    assert name in embedded.refusal("up")
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "DATABASE_URL=nonsense",
+        "DATABASE_URL=postgres://me:hunter2/3@127.0.0.1/board",
+        "REDIS_URL=nonsense",
+        "REDIS_URL=redis://:hunter2/3@127.0.0.1/0",
+        "PULSEBOARD_URL=nonsense",
+        "PULSEBOARD_URL=https://board.example.com?next",
+        "PULSEBOARD_THREADS=nonsense",
+        "PULSEBOARD_THREADS=0",
+        "PULSEBOARD_LEASE_SECONDS=0",
+        "PULSEBOARD_LOG_LEVEL=loud",
+    ],
+)
+def test_a_senseless_setting_is_named(embedded, setting):
+    name, _, embedded.env[name] = setting.partition("=")
+    said = embedded.refusal("login")
+    assert name in said and "hunter2" not in said
+
+
+@pytest.mark.parametrize(("host", "port"), [("127.0.0.1", 99_999), ("127.0.0.1", -1), ("no..such", 0)])
+def test_a_senseless_address_is_refused(host, port):
+    with pytest.raises(CommandError, match="port"):
+        free_address(host, port)
+
+
+def test_a_damaged_database_is_one_sentence(embedded):
+    embedded.home.mkdir(mode=0o700)
+    (embedded.home / "pulseboard.sqlite3").write_text("Dear Maria,\n" * 100)
+    assert "not a database" in embedded.refusal("up", "--port", 0)
+    assert "restore a backup" in embedded.run("doctor", "--only", "database", check=False).stdout
 
 
 def test_a_full_disk_is_one_sentence(embedded):
