@@ -18,10 +18,14 @@ from company.management.base import PulseboardCommand, company_named
 from company.models import Company
 from company.money import from_dollars
 from company.queries import as_uuid
+from company.storage.reach import require_reachable
+from company.storage.schema import require_current_schema
 
 
 class Command(PulseboardCommand):
     help = "Try a model or instructions on eval cases, in a throw-away company."
+    # Cases play in a database of their own, so a home that has none gets none.
+    needs_database = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
@@ -61,6 +65,9 @@ class Command(PulseboardCommand):
         add("--save-run", metavar="RUN", help="print the run with this id or page address as a case")
 
     def handle(self, *arguments: Any, **options: Any) -> None:
+        require_reachable()
+        if is_set_up():
+            require_current_schema()
         if options["save_run"]:
             self.stdout.write(as_yaml(case_of(_run_named(options["save_run"]))))
             return
