@@ -6,6 +6,7 @@ python -m tests.chaos.storm --issues 1000 --kills 100
 import argparse
 import json
 import random
+import signal
 import time
 from collections import Counter
 from contextlib import suppress
@@ -15,9 +16,8 @@ import psycopg
 import redis
 
 from agents.demo.model_server import ModelServer, Raw, call, in_turn
-from tests.chaos.postgres import PostgresServer
 from tests.support.instance import Instance
-from tests.support.servers import RedisServer
+from tests.support.servers import PostgresServer, RedisServer
 from tests.support.waiting import wait_until
 
 PRICES = {"inputUsdPerMtok": 1, "outputUsdPerMtok": 2, "maxOutputTokens": 500}
@@ -89,7 +89,10 @@ class Storm:
                 redis.Redis.from_url(self.broker.url).flushall()
                 self.faults["Redis emptied"] += 1
             if round % 25 == 2:
-                self.postgres.crash_and_restart()
+                # PostgreSQL's immediate stop, after which it recovers as from a crash.
+                self.postgres.process.send_signal(signal.SIGQUIT)
+                self.postgres.process.wait()
+                self.postgres.start()
                 self.faults["PostgreSQL restarted"] += 1
 
     def supervise(self):
@@ -148,7 +151,7 @@ class Storm:
 def run(issues, kills, *, workers=3, agents=20, seed=1, lease_seconds=8):
     started = time.monotonic()
     with (
-        PostgresServer() as postgres,
+        PostgresServer("storm") as postgres,
         RedisServer() as broker,
         ModelServer(script=None, keeps_prompts=False) as model,
         Instance(
