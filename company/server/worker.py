@@ -7,9 +7,11 @@ from contextlib import contextmanager, suppress
 from celery import signals
 from celery.worker import state
 from django.core.management import CommandError
+from django.db import DatabaseError, connection
 
 from company.celery import app
 from company.server.process import ask_to_stop
+from company.storage.reach import require_connection_within
 
 
 @contextmanager
@@ -43,6 +45,18 @@ def working() -> Iterator[None]:
         # The terminal may be what has gone.
         with suppress(OSError):
             print("Stopping once the steps under way have ended. Ctrl-C again stops at once.", flush=True)
-        thread.join()
+        _wait_for_end(thread)
     if worker.exitcode:
         raise CommandError("The worker broke off; the log above says why.")
+
+
+def _wait_for_end(worker: threading.Thread) -> None:
+    worker.join(1)
+    try:
+        while worker.is_alive():
+            require_connection_within(seconds=10)
+            worker.join(1)
+    except DatabaseError:
+        # Nothing can be parked, and every query still to come would wait half a minute to find that out.
+        connection.pool.close()  # type: ignore[attr-defined]
+        worker.join()

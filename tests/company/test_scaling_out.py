@@ -153,3 +153,17 @@ def test_health_says_soon_that_postgres_is_down_and_that_it_is_back(stack):
         stack.postgres.start()
     assert answer.status_code == 503 and "database does not answer" in answer.json()["error"]
     wait_until(lambda: stack.api.get("/health").is_success)
+
+
+@scaled_out
+def test_a_worker_that_is_stopped_does_not_wait_minutes_for_postgres(stack):
+    """Last, because it leaves the stack without a worker."""
+    _, worker, _ = stack.parts
+    failures = worker.output.count("error connecting")
+    stack.postgres.stop()
+    try:
+        wait_until(lambda: worker.output.count("error connecting") > failures)
+        worker.terminate()
+        assert worker.wait(45) == 0
+    finally:
+        stack.postgres.start()
