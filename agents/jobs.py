@@ -11,6 +11,7 @@ from agents.runs import worker
 from agents.telemetry.following import exports_spans
 from company.actions.waking import HEARTBEAT_JOB
 from company.celery import app
+from company.imports import importing_for_good
 
 _worker_gone = threading.Event()
 _lease_keepers: list[threading.Thread] = []
@@ -33,7 +34,8 @@ def empty_old_steps() -> None:
 
 @signals.worker_init.connect
 def prepare(**_: Any) -> None:
-    load_litellm()
+    with importing_for_good():
+        load_litellm()
     worker.stopping.clear()
     _worker_gone.clear()
 

@@ -56,13 +56,15 @@ def _run(arguments: list[str]) -> None:
     from django.db import DatabaseError
 
     from company.errors import Refusal
+    from company.imports import importing_for_good
 
     # Whatever Pulseboard stores is for its owner's eyes only.
     os.umask(0o077)
     # Another Django project's variable must not redirect this one.
     os.environ["DJANGO_SETTINGS_MODULE"] = "company.settings"
     try:
-        django.setup()
+        with importing_for_good():
+            django.setup()
         execute_from_command_line(["pulseboard", *arguments])
     except (Refusal, CommandError, ImproperlyConfigured) as error:
         sys.exit(str(error))

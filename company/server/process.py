@@ -1,6 +1,5 @@
 """What every long-running process needs: room to work, and a way to be stopped."""
 
-import gc
 import os
 import resource
 import signal
@@ -21,12 +20,6 @@ def raise_open_file_limit() -> None:
         # macOS refuses more than its own ceiling, whatever the hard limit says.
         with suppress(ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-def keep_imports_out_of_collection() -> None:
-    """A full garbage collection would otherwise walk every imported object, and stall a request."""
-    gc.collect()
-    gc.freeze()
 
 
 def listen_for_stop() -> None:

@@ -13,8 +13,9 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 from granian.server import MTServer
 
+from company.imports import importing_for_good
 from company.server.address import record_address
-from company.server.process import keep_imports_out_of_collection, listen_for_stop, wait_for_stop
+from company.server.process import listen_for_stop, wait_for_stop
 
 THREADS = 32
 
@@ -41,8 +42,8 @@ def serve(
     from company.wsgi import application
 
     # Loads every view now, so that the first request is as quick as the rest.
-    get_resolver().url_patterns  # noqa: B018
-    keep_imports_out_of_collection()
+    with importing_for_good():
+        get_resolver().url_patterns  # noqa: B018
     settings.ALLOWED_HOSTS.append(f"[{host}]" if ":" in host else host)
     server = _InProcessServer(
         "company.wsgi:application",

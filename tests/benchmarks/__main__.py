@@ -28,7 +28,7 @@ class Sizes:
     requests: int = 200
     wakes: int = 20
     jobs: int = 200
-    page_loads: int = 5
+    page_loads: int = 9
     idle_seconds: int = 20
 
 

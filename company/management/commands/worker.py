@@ -14,6 +14,5 @@ class Command(PulseboardCommand):
         process.listen_for_stop()
         self.say("Starting the worker")
         with working():
-            process.keep_imports_out_of_collection()
             self.say("The worker is running.")
             process.wait_for_stop()
