@@ -11,6 +11,8 @@ import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+import psutil
+
 from tests.benchmarks import agents
 from tests.benchmarks.issues import CLIENTS, Board, median_ms, per_second
 from tests.benchmarks.servers import Paperclip, Pulseboard
@@ -86,6 +88,14 @@ def cell(figure, unit, peers=None, must_reach=None):
     return f"{text} ({ratio:.1f}×{'' if ratio >= must_reach else ', missed'})"
 
 
+def when_quiet(measure, server):
+    """The servers share the machine, and the last one measured may still be tidying up."""
+    deadline = time.monotonic() + 60
+    while psutil.cpu_percent(0.5) > 15 and time.monotonic() < deadline:
+        pass
+    return measure(server)
+
+
 def show(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
@@ -117,8 +127,8 @@ def main():
         for name, unit, must_reach, measure in measures(
             rows, QUICK if options.quick else Sizes(), options.agents_port
         ):
-            peers = [measure(server) for server in peer]
-            own = [cell(measure(server), unit, *peers, must_reach=must_reach) for server in ours]
+            peers = [when_quiet(measure, server) for server in peer]
+            own = [cell(when_quiet(measure, server), unit, *peers, must_reach=must_reach) for server in ours]
             show(name, *(cell(figure, unit) for figure in peers), *own, f"{must_reach}×")
 
 
