@@ -74,7 +74,8 @@ def _model_of(user: User, form: QueryDict) -> ProfileFields:
         "output_price": typed_dollars(form.get(f"{choice}-output"), "The output price"),
     }
     if choice == "server":
-        address = address if "://" in address or not address else f"http://{address}"
+        scheme = "http" if user.is_superuser else "https"
+        address = address if "://" in address or not address else f"{scheme}://{address}"
         if user.is_superuser:
             model, address = find_local_model(address, model, key)
         elif address and model:

@@ -16,8 +16,9 @@ from company.pages.frame import route
 from company.queries import budgets_of, colleagues, find
 from company.text import fold, storable
 
-MOST_SHOWN = 50
+MOST_SHOWN = 40
 REPORTS_SHOWN = 20
+_SHOWN = ("name", "kind", "access", "is_active", "paused", "draft_mode", "standstill", "role__name")
 
 
 @dataclass
@@ -66,7 +67,7 @@ def _grow(roots: list[Node], reports: dict[UUID | None, list[UUID]]) -> list[Nod
 
 
 def _describe(actor: Actor, nodes: list[Node]) -> None:
-    rows = Member.objects.select_related("role").defer("role__instructions")
+    rows = Member.objects.select_related("role").only(*_SHOWN)
     members = rows.in_bulk([node.id for node in nodes])
     states = standings(actor.company, [member for member in members.values() if member.is_agent])
     budgets = {budget.id: budget for budget in budgets_of(members)}

@@ -54,7 +54,7 @@ class CompanyAdmin(ModelAdmin):
     remove: Any = None
 
     form = ActionForm
-    list_per_page = 50
+    list_per_page = 25
     show_facets = admin.ShowFacets.NEVER
     list_before_template = "admin/pulseboard/about.html"
     change_form_before_template = "admin/pulseboard/company_field.html"

@@ -44,6 +44,8 @@ def work_of(acme):
     ids = {"agent": acme.engineer.id, "project": issue.project_id, "run": issue.id}
     person, agent = Client(HTTP_HOST="localhost"), bearer_of(member=acme.engineer)
     person.force_login(user)
+    # Were the newest issues all to match a filter, the database would never look at the rest.
+    acme.issue("Something else")
 
     def get(client, folder, path):
         address = f"{folder}/{path.format(**ids)}".replace("/.", "/" if client is person else "")

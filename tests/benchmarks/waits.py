@@ -81,8 +81,11 @@ def workspaces():
         acme = Cast.found("http://127.0.0.1:1")
         for size in (20, 2000, 20_000):
             files = {f"part{n // 100}/{n}.txt": prose(5000) for n in range(size)}
-            source = commit_files(Path(folder, str(size)), files)
-            # As a clone is.
+            source = Path(folder, str(size))
+            git(folder, "init", source)
+            git(source, "config", "gc.auto", "0")
+            commit_files(source, files)
+            # Packed, as a clone is.
             git(source, "gc")
             project = create_project(acme.owner, name=str(size), cwd=str(source), check_command="true")
             for which in ("A project's first", "A later"):
