@@ -2,6 +2,14 @@
 const Forms = (() => {
   const base = () => document.getElementById("page")?.dataset.base;
 
+  // A refusal begins with the field's name in the API, such as repoUrl. Here the field goes by its label.
+  function withLabel(form, refusal) {
+    return refusal.replace(/^[a-z]\w*/, (name) => {
+      const field = form?.elements.namedItem(name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`));
+      return field?.labels?.[0]?.firstElementChild?.textContent || field?.ariaLabel || name;
+    });
+  }
+
   function refuse(form, words) {
     const isShown = form?.checkVisibility() && !form.hasAttribute("data-autosubmit");
     if (!isShown || !form.matches(".form, dialog form")) return Live.toast(words, "error");
@@ -27,7 +35,7 @@ const Forms = (() => {
       return html.includes('id="page"') ? Live.show(html) : refuse(form, "The server refused that. It may be too large.");
     }
     const answer = await response.json();
-    if (answer.refused) return refuse(form, answer.refused);
+    if (answer.refused) return refuse(form, withLabel(form, answer.refused));
     if (form) finish(form);
     const next = new URL(answer.location, location.href);
     if (next.pathname === location.pathname) await Live.visit(next);

@@ -13,12 +13,17 @@ from company.prepared import prepared
 from company.queries import colleagues
 from company.text import clean_text
 from tasks.actions.comments import add_comment, audience
+from tasks.actions.inbox import dismiss
 from tasks.models import Issue
-from tasks.queries import get_issue
+from tasks.queries import get_issue, open_items
 
 
 def comment(request: HttpRequest, actor: Actor, name: str) -> None:
-    add_comment(actor, issue=get_issue(actor, name), body=request.POST.get("body", ""))
+    issue = get_issue(actor, name)
+    add_comment(actor, issue=issue, body=request.POST.get("body", ""))
+    # Whoever answers below the timeline has read it.
+    read = open_items(actor.member).filter(issue=issue, comment__isnull=False)
+    dismiss(actor, item_ids=read.values_list("id", flat=True))
 
 
 def preview(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:

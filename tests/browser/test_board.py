@@ -98,3 +98,14 @@ def test_a_full_board_fits_the_screen_and_is_light_on_the_wire(page, acme):
     assert 50_000 < sum(size["responseBodySize"] + size["responseHeadersSize"] for size in sizes) < 200_000
     last = page.locator("#column-done").bounding_box()
     assert last["x"] + last["width"] <= 1440
+
+
+def test_a_refusal_names_a_field_by_its_label(page):
+    page.goto("/ACM/projects")
+    page.get_by_role("button", name="New project").click()
+    page.get_by_label("Name", exact=True).fill("Shop")
+    page.get_by_label("Local repository").fill("shop")
+    page.get_by_role("button", name="Create project").click()
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text(
+        "Local repository must be the full path"
+    )

@@ -63,7 +63,7 @@ def test_a_review_asks_for_changes_and_then_accepts(page, acme, model):
     page.goto(issue.get_absolute_url())
 
     page.get_by_role("button", name="Ask for changes").click()
-    expect(page.locator("#review").get_by_role("alert")).to_have_text("note cannot be empty.")
+    expect(page.locator("#review").get_by_role("alert")).to_have_text("Review note cannot be empty.")
     page.get_by_label("Review note").fill("Add a summary.")
     page.get_by_role("button", name="Ask for changes").click()
     expect(page.locator("#next-move")).to_contain_text("Engineer will pick it up")

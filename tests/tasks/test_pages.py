@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from company.queries import role_named
 from tasks.actions.comments import add_comment
+from tasks.actions.creating import create_issue
 from tasks.actions.projects import create_project
 from tasks.models import Attachment, Goal, Issue, Label, Priority, Project, Status
 from tasks.queries import open_items
@@ -211,3 +212,16 @@ def test_marking_all_read_spares_what_came_in_since(acme, maria):
 
     assert [item.comment.body for item in open_items(acme.owner.member)] == ["@Maria second"]
     assert "@Maria first" in maria.get("/ACM/inbox?all=1").text
+
+
+def test_answering_on_an_issue_marks_only_its_comments_as_read(acme, client):
+    jonas, other = acme.person("Jonas"), acme.issue(assignee=acme.engineer)
+    issue = create_issue(jonas, title="Yours", assignee=acme.owner.member)
+    for each in (issue, other):
+        add_comment(jonas, issue=each, body="@Maria look.")
+    client.force_login(acme.owner.member.user)
+
+    client.post(f"/ACM/issues/{issue}/comments", {"body": "Seen."})
+
+    unread = open_items(acme.owner.member).order_by("id").values_list("issue", "reason")
+    assert list(unread) == [(issue.id, "assigned"), (other.id, "mention")]
