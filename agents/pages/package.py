@@ -30,7 +30,7 @@ def upload(request: HttpRequest, actor: Actor) -> HttpResponse:
     if request.POST.get("target") == "here" or actor.member.user is None:
         report = import_into(actor, package=package)
     else:
-        report = import_package(actor.member.user, package)
+        report = import_package(actor.member.user, package, as_new=request.POST.get("target") == "new")
     return show(request, actor, report=report)
 
 

@@ -149,7 +149,7 @@ def test_sources_events_and_routing_in_the_api(acme, api):
 
 def test_sources_and_routing_in_the_pages(acme, browse, client):
     assert "No sources yet" in browse("intake") and "Bot token" in browse("intake/new/slack")
-    secret = re.search(r'id="secret">(.*?)<', browse("intake/new/json", {"name": MARKUP}))[1]
+    secret = re.search(r'readonly value="(.*?)"', browse("intake/new/json", {"name": MARKUP}))[1]
     source = acme.company.sources.get()
     for member in (acme.ceo, acme.analyst):
         browse("routing/rules", {"words": f"{MARKUP}, late", "assignee": member.id})
@@ -170,3 +170,9 @@ def test_sources_and_routing_in_the_pages(acme, browse, client):
     browse(f"intake/{slack.id}", {"chats": "C1, C2", "secret": "", f"link-{acme.owner.member.id}": "U7"})
     assert 'value="U7"' in browse(f"intake/{slack.id}") and fresh(slack).chats == ["C1", "C2"]
     assert "Slack</td>" not in browse(f"intake/{slack.id}/delete", {})
+
+
+def test_the_page_makes_a_second_copy_only_when_asked(acme, browse):
+    for target in ("own", "own", "new"):
+        browse("package", archive(BAKERY) | {"target": target})
+    assert Company.objects.filter(name="Night Bakery").count() == 2

@@ -7,11 +7,13 @@ from tests.benchmarks.scratch import best_ms, scratch_database  # isort: skip
 
 import random
 import sys
+from functools import partial
 from itertools import accumulate
 
 from django.db import connection
 from django.test.utils import setup_test_environment
 
+from company.api import remembered
 from company.jobs import refresh_statistics
 from company.models import User
 from tasks.actions.goals import found_company
@@ -53,6 +55,11 @@ def grow(owner, chance, comments):
         )
 
 
+def ask_afresh(api, path):
+    remembered._pages.clear()
+    api.get(path)
+
+
 def measure(most):
     owner, chance = found_company(User.objects.create(username="maria"), name="Acme"), random.Random(1)
     api, company = Api.of(owner), f"companies/{owner.company_id}"
@@ -63,7 +70,9 @@ def measure(most):
             connection.cursor().execute("ANALYZE")
         print(f"{comments:,} comments: ms for /search, and for /issues?q=")
         for name, q in QUERIES.items():
-            times = [best_ms(lambda p=f"{company}/{path}?q={q}": api.get(p)) for path in ("search", "issues")]
+            times = [
+                best_ms(partial(ask_afresh, api, f"{company}/{path}?q={q}")) for path in ("search", "issues")
+            ]
             print(f"  {name:<20} {times[0]:6.1f} {times[1]:6.1f}", flush=True)
 
 

@@ -11,7 +11,7 @@ def test_a_person_connects_a_source_and_routes_its_events(acme, page, check_acce
     page.goto("/ACM/intake/new/json")
     page.get_by_label("Name").fill("Shop")
     page.get_by_role("button", name="Add source").click()
-    secret = page.locator("#secret").inner_text()
+    secret = page.get_by_label("The new secret").input_value()
     page.goto("/ACM/routing")
     page.get_by_role("button", name="New rule").click()
     page.get_by_label("Words").fill("refund")
