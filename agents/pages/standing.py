@@ -17,11 +17,13 @@ _ENDINGS = {
     "finish": "Finished",
     "wait": "Delegated",
     "block": "Blocked",
+    "ask_person": "Asked a person",
     "escalate": "Escalated",
     "accept": "Accepted",
     "request_changes": "Asked for changes",
     "unblock": "Unblocked",
     "reassign": "Reassigned",
+    "returned": "Returned",
     "limit": "Reached a limit",
     "failure": "Failed",
     "stopped": "Stopped",
@@ -45,7 +47,7 @@ def standing_of_run(run: Run) -> Standing:
             return Standing(_WAITS[run.parked_for], "warn")
         return Standing("Will try again" if run.parked_for else "Waiting to go on")
     tones: dict[str, str] = {Run.Status.SUCCEEDED: "good", Run.Status.FAILED: "bad"}
-    tone = "warn" if run.outcome in ("block", "escalate") else tones.get(run.status, "")
+    tone = "warn" if run.outcome in ("block", "ask_person", "escalate") else tones.get(run.status, "")
     return Standing(_ENDINGS.get(run.outcome, "Ended"), tone)
 
 

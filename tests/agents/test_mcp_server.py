@@ -139,7 +139,7 @@ def test_a_second_holder_and_a_bad_call_get_an_error_that_names_the_cause(acme):
 
 def test_a_key_reaches_only_its_own_companies_and_only_while_it_lives(acme, outsider):
     theirs, mine = create_issue(outsider, title="Theirs"), Mcp(acme.owner)
-    assert "no issue here" in mine.call("read_issue", issue=str(theirs.id), fails=True)
+    assert "There is no issue" in mine.call("read_issue", issue=str(theirs.id), fails=True)
     second = found_company(acme.owner.member.user, name="Second").company
     mine.api.post("mcp", {}, status=400)
     mine.api.post(f"mcp?company={outsider.company.issue_prefix}", {}, status=404)

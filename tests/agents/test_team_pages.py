@@ -5,12 +5,16 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 import time_machine
+from django.utils import timezone
 
 from agents.actions.spend_history import add_to_history
 from agents.demo.model_server import Raw, call, in_turn
 from agents.health import report_alive
+from agents.heartbeat import start_run
 from agents.models import Charge, Process, Run
+from agents.runs.endings import park
 from company.actions.companies import update_company
+from company.db import writing
 from company.models import ApiKey, Budget
 from company.money import DOLLAR
 from company.rows import store
@@ -237,3 +241,14 @@ def test_the_sidebar_counts_what_needs_attention(acme, trouble, outsider):
     assert stopped and pending
     assert f"Attention {stopped + pending} Work" in words(signed_in(acme.owner).get("/ACM/board"))
     assert "Attention Work" in words(signed_in(outsider).get("/OTH/board"))
+
+
+def test_a_resumed_run_no_longer_says_why_it_had_waited(acme, maria):
+    acme.issue(assignee=acme.analyst)
+    run = start_run(acme.company.id, acme.analyst.id)
+    with writing(acme.company.id):
+        park(run, "Its worker shut down.", until=timezone.now())
+    assert 'id="reason"' in maria.get(f"/ACM/runs/{run.id}").text
+
+    assert start_run(acme.company.id, acme.analyst.id) == run
+    assert 'id="reason"' not in maria.get(f"/ACM/runs/{run.id}").text
