@@ -7,6 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from prometheus_client.parser import text_string_to_metric_families
 
+from agents.actions.agents import update_agent
 from agents.actions.outside_spend import report_cost
 from agents.actions.profiles import create_profile, update_profile
 from agents.demo.model_server import Raw, call, in_turn
@@ -23,7 +24,8 @@ from tasks.actions.editing import update_issue
 from tasks.actions.endings import accept, finish
 from tasks.models import Status
 from tests.support.api import Api
-from tests.support.cast import with_key, work_until_quiet
+from tests.support.cast import agent_of, with_key, work_until_quiet
+from tests.support.history import add_agents
 from tests.support.jobs import run_jobs
 
 FINISH = call("finish", summary="Done.")
@@ -195,3 +197,29 @@ def test_metrics_show_the_queue_and_the_wake_delay_to_members_only(clock, acme, 
     assert scrape(api, percentile="50")["pulseboard_wake_delay_seconds"] == pytest.approx(600, abs=60)
     assert scrape(Api.of(outsider), company="ACM") == {}
     assert client.get("/api/metrics").status_code == 401
+
+
+def test_work_stays_with_the_role_that_it_was_done_in(acme):
+    acme.issue(assignee=acme.engineer)
+    work_until_quiet()
+    before = read_figures(acme.company.id, Period())
+    update_agent(acme.owner, agent=agent_of(acme.engineer), role=acme.analyst.role)
+
+    after = read_figures(acme.company.id, Period())
+
+    assert (before.whole.finished, before.whole.cost > 0) == (1, True)
+    assert after.by_role[acme.engineer.role] == after.by_agent[acme.engineer] == after.whole == before.whole
+    assert after.by_role[acme.analyst.role].taken == 0
+
+
+def test_a_large_team_is_shown_a_page_at_a_time_and_anyone_can_be_charted(acme, client):
+    add_agents(acme, 25)
+    last = acme.hire("Zoe")
+    acme.issue(assignee=last)
+    work_until_quiet()
+    client.force_login(acme.owner.member.user)
+
+    first, second = (client.get(f"/ACM/insights?page={page}&of={last.id}").context for page in (1, 2))
+
+    assert (len(first["agents"]), len(second["agents"]), second["agents"][-1]["subject"]) == (20, 9, last)
+    assert (first["chosen"], first["charts"][0]["words"]) == (last, "1")
