@@ -9,7 +9,8 @@ from company.pages.frame import route
 from company.queries import colleagues
 from company.text import clean_line, fold
 from tasks.queries import issue_named, issues_of
-from tasks.search.queries import begun_in_titles, matching
+from tasks.search.index import Kind
+from tasks.search.queries import begun_in_titles, search
 
 FOUND = 8
 SHOWN = ("identifier", "title", "status")
@@ -24,7 +25,7 @@ def show_found(request: HttpRequest, actor: Actor) -> HttpResponse:
         found = [
             *issues.filter(issue_named(name)),
             *begun_in_titles(actor.company_id, words).only(*SHOWN)[:FOUND],
-            *matching(issues, actor.company_id, words)[:FOUND],
+            *(hit.issue for hit in search(actor, words, kind=Kind.ISSUE, limit=FOUND)),
         ]
         agents = colleagues(actor.company_id).filter(kind=Member.Kind.AGENT, handle__contains=fold(words))
         context |= {"issues": list(dict.fromkeys(found))[:FOUND], "agents": agents.order_by("handle")[:FOUND]}

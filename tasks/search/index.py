@@ -1,5 +1,6 @@
 """Looking words up in the database's own full-text index, which migration 0002 builds."""
 
+from collections.abc import Iterable
 from uuid import UUID
 
 from django.db import connection, models
@@ -45,9 +46,18 @@ def newest_matches(company_id: UUID, kind: Kind, query: str, limit: int) -> list
 
 
 def matching_issue_ids(company_id: UUID, query: str) -> RawSQL:
-    """A subquery for every issue whose own text matches."""
-    matches, values = _all_matches(company_id, Kind.ISSUE, query)
-    return RawSQL(f"SELECT issue_id {matches}", values)
+    """A subquery for the issue of every match. Under an OR, PostgreSQL would run it again for each issue."""
+    parts = [_all_matches(company_id, kind, query) for kind in Kind]
+    sql = " UNION ALL ".join(f"SELECT issue_id {matches}" for matches, _ in parts)
+    return RawSQL(sql, [value for _, values in parts for value in values])
+
+
+def as_subquery(numbers: Iterable[int]) -> RawSQL:
+    """In one parameter, however many they are."""
+    listed = ",".join(map(str, numbers))
+    if connection.vendor == "sqlite":
+        return RawSQL("SELECT value FROM json_each(%s)", [f"[{listed}]"])
+    return RawSQL("SELECT unnest(%s::integer[])", [f"{{{listed}}}"])
 
 
 def _all_matches(company_id: UUID, kind: Kind, query: str) -> tuple[str, list[str]]:

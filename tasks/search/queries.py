@@ -1,6 +1,5 @@
 """Searching a company's issues, documents and comments."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from uuid import UUID
@@ -12,15 +11,15 @@ from company.text import clean_line
 from tasks.models import Comment, Document, Issue
 from tasks.queries import issues_of, last_number
 from tasks.search.excerpts import excerpt_of
-from tasks.search.index import Kind, matching_issue_ids, newest_matches
+from tasks.search.index import Kind, as_subquery, matching_issue_ids, newest_matches
 from tasks.search.words import WORD, stems, without_fillers
 
 QUERY_LENGTH = 500
 MOST_HITS = 1000
 #: Among this many of the newest matching issues, those that match by title come first.
 RANKED_ISSUES = 100
-#: A filtered list holds the issues of this many of the newest matching comments, and as many documents.
-NEWEST_IN_FILTER = 200
+#: With fewer matches of each kind than this, a filter names them by their ids.
+MOST_LISTED = 200
 RECENT_TITLES = 2000
 
 
@@ -39,13 +38,21 @@ class Hit:
 
 def matching(issues: QuerySet[Issue], company_id: UUID, q: str) -> QuerySet[Issue]:
     """Those of the issues that hold every word of `q`: in their own text, a comment or a document."""
-    return issues.filter(_holding(company_id, q))
+    query = _clean(q)
+    if not stems(query):
+        return issues.none() if query else issues
+    found = [newest_matches(company_id, kind, query, MOST_LISTED) for kind in Kind]
+    if any(len(matches) == MOST_LISTED for matches in found):
+        return issues.filter(pk__in=matching_issue_ids(company_id, query))
+    # Given only ids, the database looks those up and need not walk the company's issues.
+    return issues.filter(pk__in={issue_id for _, issue_id in chain(*found)})
 
 
 def matching_as_typed(issues: QuerySet[Issue], company_id: UUID, q: str) -> QuerySet[Issue]:
-    """As `matching`, for a field whose last word may be half typed."""
-    begun = begun_in_titles(company_id, q).values_list("id", flat=True)
-    return issues.filter(_holding(company_id, q, also=begun[:NEWEST_IN_FILTER]))
+    """As `matching`, but a word may be half typed, and the index is read only once for many queries."""
+    found = (matching(issues, company_id, q), begun_in_titles(company_id, q))
+    numbers = {number for some in found for number in some.order_by().values_list("number", flat=True)}
+    return issues.filter(number__in=as_subquery(numbers))
 
 
 def begun_in_titles(company_id: UUID, q: str) -> QuerySet[Issue]:
@@ -54,18 +61,6 @@ def begun_in_titles(company_id: UUID, q: str) -> QuerySet[Issue]:
     recent = issues.filter(number__gt=last_number(company_id) - RECENT_TITLES)
     starts = [Q(title__iregex=rf"(^|\W){word}") for word in WORD.findall(_clean(q))]
     return recent.filter(*starts) if starts else issues.none()
-
-
-def _holding(company_id: UUID, q: str, also: Iterable[UUID] = ()) -> Q:
-    query = _clean(q)
-    if not stems(query):
-        return Q(pk__in=list(also)) if query else Q()
-    found = {kind: newest_matches(company_id, kind, query, NEWEST_IN_FILTER) for kind in Kind}
-    listed = Q(pk__in={*also, *(issue_id for matches in found.values() for _, issue_id in matches)})
-    if len(found[Kind.ISSUE]) < NEWEST_IN_FILTER:
-        # Given only ids, the database looks those up and need not walk the company's issues.
-        return listed
-    return listed | Q(pk__in=matching_issue_ids(company_id, query))
 
 
 def search(actor: Actor, q: str, *, kind: Kind | None = None, limit: int = 30, offset: int = 0) -> list[Hit]:

@@ -20,9 +20,10 @@ from tests.support.cast import Cast, agent_of
 SIZES = ((1000, 10), (100_000, 1000))
 #: `piece` is in every issue's title, `remark` in every comment, and `500` in one issue.
 PAGES = (
-    *(".", "board", "board?assignee={agent}", "board?priority=high", "board?q=500", "board?q=piece"),
+    *(".", "board", "board?assignee={agent}", "board?priority=high", "board?q=500"),
+    *("board?q=piece", "board?q=remark"),
     *("issues", "issues?assignee={agent}", "issues/ACM-500", "new-issue", "goals", "projects"),
-    *("projects/{project}", "inbox", "activity", "search?q=remark", "palette?q=pie", "notes", "team"),
+    *("projects/{project}", "inbox", "activity", "search?q=remark", "palette?q=piece", "notes", "team"),
     *("agents/{agent}", "runs/{run}", "costs", "attention", "insights", "people", "routines", "intake"),
 )
 COMPANY_CALLS = (

@@ -119,7 +119,9 @@ def test_a_list_is_filtered_by_own_text_comments_and_documents(acme, monkeypatch
     assert list(matching(issues, acme.company.id, "tax")) == [titled, discussed, documented]
     assert list(matching(issues, acme.company.id, other.identifier)) == [other]
     assert [matching(issues, acme.company.id, q).count() for q in (" ", "%")] == [4, 0]
-    monkeypatch.setattr(queries, "NEWEST_IN_FILTER", 1)
+    monkeypatch.setattr(queries, "MOST_LISTED", 1)
+    add_comment(acme.owner, issue=titled, body="A later tax question")
+    assert list(matching(issues, acme.company.id, "tax question")) == [titled, discussed]
     assert list(matching(issues, acme.company.id, "thing")) == [discussed, documented, other]
 
 
