@@ -23,7 +23,8 @@ def comment(request: HttpRequest, actor: Actor, name: str) -> None:
     add_comment(actor, issue=issue, body=request.POST.get("body", ""))
     # Whoever answers below the timeline has read it.
     read = open_items(actor.member).filter(issue=issue, comment__isnull=False)
-    dismiss(actor, item_ids=read.values_list("id", flat=True))
+    if ids := list(read.values_list("id", flat=True)):
+        dismiss(actor, item_ids=ids)
 
 
 def preview(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
