@@ -109,3 +109,11 @@ def test_a_refusal_names_a_field_by_its_label(page):
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text(
         "Local repository must be the full path"
     )
+
+
+def test_search_results_update_by_themselves_and_keep_what_is_typed(page, acme):
+    page.goto("/ACM/search?q=invoice")
+    page.get_by_label("Words to find").fill("invoice tot")
+    acme.issue("Send the invoice")
+    expect(page.locator("main")).to_contain_text("Send the invoice")
+    expect(page.get_by_label("Words to find")).to_have_value("invoice tot")
