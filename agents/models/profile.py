@@ -35,6 +35,7 @@ class ModelProfile(Named):
         blank=True,
         help_text="If empty, the model's own default, or medium for one that thinks only when asked.",
     )
+    sees_images = models.BooleanField(null=True, blank=True, help_text="If unknown, as LiteLLM lists it.")
     context_window = models.PositiveIntegerField(
         null=True, blank=True, help_text="If LiteLLM does not know it."
     )

@@ -92,7 +92,8 @@ class Step(models.Model):
         BRIEFING = "briefing"
         #: `text` is the model's prose; `data` is the rest of its message, with `tool_calls`.
         MODEL = "model"
-        #: `text` is the result as the model saw it; `data` has `call_id`, `arguments` and any `whole` result.
+        #: `text` is the result as the model saw it; `data` has `call_id`, `arguments`, any `whole` result
+        #: and any `images`.
         TOOL = "tool"
         #: Something that the code told the model: news, or a reminder.
         MESSAGE = "message"
@@ -133,6 +134,15 @@ class Step(models.Model):
     @property
     def decided_by(self) -> str:
         return "model" if self.kind in (self.Kind.MODEL, self.Kind.TOOL) else "code"
+
+
+class Image(models.Model):
+    """A picture in a tool's result, as the model was shown it. Its step's `data` names it."""
+
+    id = models.UUIDField(primary_key=True)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="images")
+    media_type = models.CharField(max_length=20)
+    data = models.BinaryField()
 
 
 class CommentSummary(models.Model):
