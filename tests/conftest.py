@@ -1,12 +1,16 @@
 import pytest
+from django.conf import settings
+from django.db.models.signals import post_migrate
 
 from agents.demo.model_server import ModelServer, call
 from agents.llm.client import load_litellm
 from company.models import User
 from tasks.actions.goals import found_company
 from tests.support.cast import Cast
+from tests.support.databases import copy_migrated_sqlite, migrated_postgres_template
 from tests.support.locks import slow_under_lock  # noqa: F401
 from tests.support.running import instance, short_lease, slowness, worker  # noqa: F401
+from tests.support.servers import ON_POSTGRES
 
 
 def pytest_addoption(parser):
@@ -21,6 +25,23 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if "worker" in item.fixturenames]
     if config.args_source == config.ArgsSource.TESTPATHS and not config.getoption("markexpr"):
         items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    # Otherwise Django deletes the copy that is made below.
+    return not ON_POSTGRES
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(django_db_modify_db_settings):
+    test_database = settings.DATABASES["default"]["TEST"]
+    if ON_POSTGRES:
+        test_database["TEMPLATE"] = migrated_postgres_template()
+    else:
+        copy_migrated_sqlite(test_database["NAME"])
+    # Pulseboard has no use for Django's permissions, and making them again after each flush is slow.
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
 @pytest.fixture(scope="session")

@@ -33,7 +33,7 @@ def prose(size):
 
 
 def commands():
-    with Instance() as instance:
+    with Instance(migrated=False) as instance:
         with timed("up, the first time, until work can be done"):
             up = instance.up()
         with timed("Stopping"):
@@ -73,7 +73,7 @@ def backups():
             file = instance.folder / f"{issues}.backup"
             with timed(f"backup, {issues:,} issues"):
                 instance.run("backup", file)
-            with Instance() as empty, timed(f"restore, {issues:,} issues"):
+            with Instance(migrated=False) as empty, timed(f"restore, {issues:,} issues"):
                 empty.run("restore", file)
 
 

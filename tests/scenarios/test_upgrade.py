@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from agents.demo.model_server import ModelServer, call, in_turn
-from tests.support.instance import MANAGE, Instance
+from tests.support.instance import Instance
+from tests.support.programs import MANAGE
 from tests.support.repositories import commit_files, git
 from tests.support.waiting import wait_until
 from tests.support.workspaces import require_sandbox
@@ -122,7 +123,10 @@ class Scene:
 def test_a_released_home_and_its_backup_open_and_their_work_goes_on(commit, tmp_path):
     require_sandbox()
     source, backup = commit_files(tmp_path / "shop", {"a.txt": "a"}), tmp_path / "backup.tar.gz"
-    with Instance(PULSEBOARD_LEASE_SECONDS=LEASE_SECONDS) as home, Instance() as restored:
+    with (
+        Instance(migrated=False, PULSEBOARD_LEASE_SECONDS=LEASE_SECONDS) as home,
+        Instance(migrated=False) as restored,
+    ):
         scene = Scene(home, source)
         model = home.enter_context(ModelServer(scene.answer))
         home.manage = program_of(commit, tmp_path / "released")

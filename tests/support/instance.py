@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from functools import cached_property
@@ -12,10 +11,10 @@ from uuid import uuid4
 
 import httpx
 
-from tests.support.servers import ON_POSTGRES, RedisServer, empty_postgres_database, free_port
+from tests.support.databases import SQLITE_FILE, copy_migrated_sqlite, postgres_database
+from tests.support.programs import MANAGE
+from tests.support.servers import ON_POSTGRES, RedisServer, free_port
 from tests.support.waiting import wait_until
-
-MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
 
 
 class Part(subprocess.Popen):
@@ -48,9 +47,9 @@ class Part(subprocess.Popen):
 
 
 class Instance(ExitStack):
-    """Keyword arguments are environment variables. Leaving the `with` block ends and removes everything."""
+    """Other keyword arguments are environment variables. Leaving the `with` block ends and removes it all."""
 
-    def __init__(self, **env):
+    def __init__(self, *, migrated=True, **env):
         super().__init__()
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="pulseboard-instance-")))
         self.home, self.port, self.parts = self.folder / "home", free_port(), []
@@ -59,8 +58,11 @@ class Instance(ExitStack):
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = os.environ | {"PULSEBOARD_HOME": str(self.home), "PULSEBOARD_QUEUE": uuid4().hex}
         if ON_POSTGRES and "DATABASE_URL" not in env:
-            self.env["DATABASE_URL"] = self.enter_context(empty_postgres_database())
+            self.env["DATABASE_URL"] = self.enter_context(postgres_database(migrated=migrated))
         self.env |= {name: str(value) for name, value in env.items()}
+        if migrated and not self.env.get("DATABASE_URL"):
+            self.home.mkdir(mode=0o700)
+            copy_migrated_sqlite(self.home / SQLITE_FILE)
 
     def run(self, *arguments, check=True):
         """Run a short command to its end."""

@@ -1,7 +1,12 @@
 import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
+
+ROOT = Path(__file__).parents[2]
+MANAGE = [sys.executable, str(ROOT / "manage.py")]
 
 
 def require_program(*names):

@@ -10,10 +10,6 @@ import threading
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import urlsplit
-from uuid import uuid4
-
-import psycopg
 
 from tests.support.programs import require_program
 from tests.support.waiting import wait_until
@@ -29,22 +25,6 @@ def free_port():
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@contextmanager
-def empty_postgres_database():
-    """The URL of a new database on the server that DATABASE_URL names."""
-    server, name = urlsplit(os.environ["DATABASE_URL"]), f"test_instance_{uuid4().hex}"
-
-    def execute(statement):
-        with psycopg.connect(server._replace(path="/postgres").geturl(), autocommit=True) as admin:
-            admin.execute(statement)
-
-    execute(f"CREATE DATABASE {name}")
-    try:
-        yield server._replace(path=f"/{name}").geturl()
-    finally:
-        execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 class _Server:

@@ -18,7 +18,8 @@ from company.actions.secrets import save_secret
 from company.ops.backup.archive import MANIFEST
 from company.ops.backup.scratch import scratch_folder
 from tests.support.demo import play_demo
-from tests.support.instance import MANAGE, Instance
+from tests.support.instance import Instance
+from tests.support.programs import MANAGE
 from tests.support.repositories import git
 from tests.support.servers import ON_POSTGRES
 from tests.support.waiting import wait_until
@@ -36,7 +37,7 @@ record(Actor(Member.objects.first()), "test", "needs an id that is not taken")
 
 
 def embedded(**env):
-    return Instance(**{"DATABASE_URL": "", "REDIS_URL": ""} | env)
+    return Instance(migrated=False, **{"DATABASE_URL": "", "REDIS_URL": ""} | env)
 
 
 def rows(dump):
@@ -75,7 +76,7 @@ def test_every_row_file_and_secret_comes_back_on_either_engine(transactional_db,
         restored = sqlite
         if ON_POSTGRES:
             sqlite.run("backup", file)
-            restored = sqlite.enter_context(Instance())
+            restored = sqlite.enter_context(Instance(migrated=False))
             restored.run("restore", file)
         settings.HOME.rename(tmp_path / "gone")
 
@@ -200,7 +201,7 @@ def test_a_killed_restore_can_be_run_again(upgraded, tmp_path):
     (upgraded.home / "attachments").mkdir(exist_ok=True)
     (upgraded.home / "attachments" / "file").write_text("kept")
     upgraded.run("backup", tmp_path / "backup")
-    with Instance() as instance:
+    with Instance(migrated=False) as instance:
         killed_at("company.ops.backup.restore.load_snapshot", instance, "restore", tmp_path / "backup")
         assert "run `pulseboard restore` again" in instance.refusal("up", "--port", 0)
         if ON_POSTGRES:

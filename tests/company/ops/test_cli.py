@@ -10,7 +10,8 @@ from company.core.version import VERSION
 from company.ops import cli
 from company.ops.server.web import free_address
 from tests.support.cast import fresh
-from tests.support.instance import MANAGE, Instance
+from tests.support.instance import Instance
+from tests.support.programs import MANAGE
 from tests.support.servers import free_port
 from tests.support.workspaces import require_sandbox
 
@@ -20,7 +21,7 @@ PUBLIC = "up demo web worker beat token login pause resume doctor import export 
 
 @pytest.fixture
 def embedded():
-    with Instance(DATABASE_URL="", REDIS_URL="") as instance:
+    with Instance(migrated=False, DATABASE_URL="", REDIS_URL="") as instance:
         yield instance
 
 

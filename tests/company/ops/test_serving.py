@@ -16,7 +16,7 @@ pytestmark = pytest.mark.long
 
 @pytest.fixture(scope="module")
 def running():
-    with Instance() as instance:
+    with Instance(migrated=False) as instance:
         # As people make it: beforehand, and open to all.
         instance.home.mkdir(mode=0o755)
         instance.up()
