@@ -13,6 +13,7 @@ from tasks.actions.comments import add_comment
 from tasks.actions.creating import create_issue
 from tests.support.cast import fresh, work_until_quiet
 from tests.support.demo import play_demo
+from tests.support.instance import Instance
 from tests.support.workspaces import accepted_file
 
 
@@ -48,7 +49,9 @@ def test_the_sample_company_does_real_work_and_then_answers(db, model, settings,
 
 
 @pytest.mark.long
-def test_the_command_says_that_the_model_is_scripted_and_leaves_nothing_behind(instance):
+def test_the_command_says_that_the_model_is_scripted_and_leaves_nothing_behind(request):
+    instance = Instance(migrated=False)
+    request.addfinalizer(instance.close)
     temporary = instance.folder / "temporary"
     temporary.mkdir()
     instance.env |= {"TMPDIR": str(temporary), "DATABASE_URL": "postgres://nobody@127.0.0.1:1/real"}
