@@ -23,6 +23,10 @@ class CompanySettingsAdmin(BudgetedAdmin, ArchivableAdmin):
         (None, {"fields": ("name", "description")}),
         ("Control", {"fields": ("paused", "draft_mode", "approves_plans", "routes_issues")}),
         ("Limits", {"fields": ("budget", "tree_cap", "retention_days")}),
+        (
+            "Commands in issues with no project",
+            {"fields": ("installs_packages", "allowed_hosts", "variables")},
+        ),
     )
     list_display = ("name", "issue_prefix", "state", "budget")
     search_fields = ("name",)

@@ -10,6 +10,7 @@ from company.models import Budget, Company
 from company.models.lock import company_transaction
 from company.web.api.budgeted import Budgeted, with_budgets
 from company.web.api.callers import Caller
+from company.web.api.command_settings import CommandSettingsChanges, CommandSettingsResponse
 from company.web.api.endpoints import get, patch, post
 from company.web.api.schemas import OMITTED, ArchiveFilter, Body, Cents, CentsIn, Mapped, omitted, read_from
 from tasks.actions.goals import found_company
@@ -20,7 +21,7 @@ def change_budget(actor: Actor, subject_id: UUID, body: Any) -> None:
         set_budget(actor, budget=Budget.objects.get(pk=subject_id), limit=body.budget_monthly_cents)
 
 
-class CompanyResponse(Budgeted):
+class CompanyResponse(Budgeted, CommandSettingsResponse):
     id: UUID
     name: str
     description: str
@@ -41,7 +42,7 @@ class NewCompany(Body):
     budget_monthly_cents: CentsIn = OMITTED
 
 
-class CompanyChanges(Body):
+class CompanyChanges(CommandSettingsChanges):
     name: str = OMITTED
     description: str = OMITTED
     budget_monthly_cents: CentsIn = OMITTED

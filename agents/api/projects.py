@@ -10,28 +10,30 @@ from company.access.queries import find
 from company.models import Secret
 from company.models.lock import company_transaction
 from company.web.api.budgeted import Budgeted, with_budgets
+from company.web.api.command_settings import COMMAND_FIELDS, CommandSettingsChanges, CommandSettingsResponse
 from company.web.api.endpoints import get, patch, post
-from company.web.api.schemas import OMITTED, ArchiveFilter, Body, CentsIn, Mapped, omitted
+from company.web.api.schemas import OMITTED, ArchiveFilter, CentsIn, Mapped, omitted, read_from
 from tasks.actions import projects
 from tasks.api.context import ProjectLink
 from tasks.api.goals import Tallied, with_tallies
 from tasks.models import Goal, Project
 
 
-class ProjectResponse(Budgeted, Tallied, ProjectLink):
+class ProjectResponse(Budgeted, Tallied, ProjectLink, CommandSettingsResponse):
     company_id: UUID
     display_name: str = Field(description="The name, with a number if another had it first.")
     archived: bool
     goal_id: UUID
     source_problem: str = Field(description="Why work on it waits for an owner. Empty if it does not.")
     setup_command: str
+    setup_hosts: list[str] = read_from("setup_host_names")
     allows_network: bool
     is_trusted: bool
     secret_ids: list[UUID]
     created_at: datetime
 
 
-class ProjectChanges(Body):
+class ProjectChanges(CommandSettingsChanges):
     name: str = OMITTED
     description: str | None = OMITTED
     goal_id: UUID | None = OMITTED
@@ -48,7 +50,7 @@ class ProjectChanges(Body):
     def arguments(self, actor: Actor) -> dict[str, Any]:
         texts = ("name", "description", "cwd", "repo_url", "branch", "setup_command", "check_command")
         fields = {name: text or "" for name, text in self.given(*texts).items()}
-        fields |= self.given("allows_network", "is_trusted")
+        fields |= self.given("allows_network", "is_trusted", *COMMAND_FIELDS)
         if self.goal_id:
             fields["goal"] = find(actor, Goal, self.goal_id, "goalId")
         if self.has("secret_ids"):

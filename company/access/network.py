@@ -1,13 +1,14 @@
 """Which addresses the server may be told to call."""
 
 import errno
-import ipaddress
 import socket
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from company.access.actor import Actor
 from company.core.address import require_valid_port
 from company.core.errors import Malformed
+from company.core.hosts import Host, is_global
 from company.core.text import clean_line
 from company.db.unlocked import unlocked
 
@@ -40,18 +41,27 @@ def clean_tls_url(actor: Actor, field: str, url: str) -> str:
 
 
 def is_public(url: str) -> bool:
+    addresses = addresses_of(urlsplit(url).hostname or "")
+    return bool(addresses) and all(map(is_global, addresses))
+
+
+def private_among(hosts: Iterable[Host]) -> list[Host]:
+    """A name that has no address yet counts as public, and the sandbox's proxy holds it to that."""
+    return [
+        host
+        for host in hosts
+        if host.looks_private or not all(map(is_global, addresses_of(host.name.removeprefix("*."))))
+    ]
+
+
+def addresses_of(name: str) -> list[str]:
     try:
-        found = socket.getaddrinfo(urlsplit(url).hostname, None, type=socket.SOCK_STREAM)
+        return [str(address[0]) for *_, address in socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)]
     except (OSError, UnicodeError):
-        return False
-    return all(_is_global(address[0]) for *_, address in found)
+        return []
 
 
 def refuse_private(peer: str) -> None:
     """For the very address that is dialled: a name may point elsewhere than when it was saved."""
-    if not _is_global(peer):
+    if not is_global(peer):
         raise PermissionError(errno.EACCES, "only the instance's owner may name a private address")
-
-
-def _is_global(address: str | int) -> bool:
-    return ipaddress.ip_address(address).is_global

@@ -1,6 +1,6 @@
 from itertools import count, product
 from string import ascii_uppercase
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 from django.db import IntegrityError
 from django.utils.text import slugify
@@ -9,6 +9,7 @@ from company.access.actor import Actor, action
 from company.access.policy import Archived
 from company.actions.activity import record
 from company.actions.archiving import set_archived
+from company.actions.command_settings import CommandFields, changed_settings
 from company.actions.members import add_member
 from company.actions.roles import add_built_in_roles
 from company.actions.waking import wake_gradually
@@ -50,7 +51,7 @@ def _create_with_free_prefix(name: str, description: str) -> Company:
         return _create_with_free_prefix(name, description)
 
 
-class CompanyChanges(TypedDict, total=False):
+class CompanyChanges(CommandFields, total=False):
     name: str
     description: str
     draft_mode: bool
@@ -72,7 +73,9 @@ def update_company(actor: Actor, **changes: Unpack[CompanyChanges]) -> Company:
         changes["description"] = clean_text("description", changes["description"])
     if "retention_days" in changes:
         require_between("retentionDays", changes["retention_days"], 1, 36_500)
-    changed: dict[str, Any] = {name: new for name, new in changes.items() if getattr(company, name) != new}
+    plain = {name: new for name, new in changes.items() if name not in CommandFields.__annotations__}
+    changed: dict[str, Any] = {name: new for name, new in plain.items() if getattr(company, name) != new}
+    changed |= changed_settings(actor, company, changes)
     if changed:
         store(company, **changed)
         record(actor, "company.changed", f"changed the settings of {company.name}", **changed)

@@ -5,6 +5,7 @@ from company.models.activity import Activity
 from company.models.alerts import Alert, Channel
 from company.models.base import Archivable, Named, Row
 from company.models.budget import Budget
+from company.models.commands import CommandSettings
 from company.models.company import Company, Revision
 from company.models.failure import JobFailure
 from company.models.keys import ApiKey, KeyCheck, Secret

@@ -3,9 +3,10 @@ from django.db import models
 from company.core.money import DOLLAR
 from company.core.text import NAME_LENGTH
 from company.models.base import Archivable
+from company.models.commands import CommandSettings
 
 
-class Company(Archivable):
+class Company(Archivable, CommandSettings):
     name = models.CharField(max_length=NAME_LENGTH)
     description = models.TextField(blank=True)
     issue_prefix = models.CharField(max_length=12, unique=True, editable=False)

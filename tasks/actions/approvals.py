@@ -8,9 +8,11 @@ from company.access.actor import Actor, action
 from company.access.queries import owners, responsible_person
 from company.actions.activity import record
 from company.actions.alerts import queue_alert
+from company.actions.command_settings import with_hosts
 from company.actions.sweeps import sweep
 from company.actions.waking import wake
 from company.core.errors import AgainstRule
+from company.core.hosts import Host
 from company.core.sleep import overdue_at
 from company.core.text import clean_text
 from company.db.rows import store
@@ -57,6 +59,8 @@ def approver_of(approval: Approval) -> Member:
     if approval.kind == Approval.Kind.PLAN:
         return approval.issue.sponsor
     person = responsible_person(approval.requester)
+    if approval.payload.get("private"):
+        return next((each for each in owners(approval.company_id) if Actor(each).is_host), person)
     return owners(approval.company_id)[0] if approval.owners_only and person.access != "owner" else person
 
 
@@ -68,6 +72,8 @@ def decide(actor: Actor, *, approval: Approval, approved: bool, note: str = "") 
     if approval.status != Approval.Status.PENDING:
         raise AgainstRule(f"This was {approval.status} already.", code="already_decided")
     now, issue = timezone.now(), approval.issue
+    if approved and "host" in approval.payload:
+        _allow_host(actor, approval)
     status = Approval.Status.APPROVED if approved else Approval.Status.REJECTED
     store(
         approval,
@@ -85,6 +91,14 @@ def decide(actor: Actor, *, approval: Approval, approved: bool, note: str = "") 
             store(issue, **NOT_WAITING)
         wake(approval.requester_id, even_if_timed=True)
     return approval
+
+
+def _allow_host(actor: Actor, approval: Approval) -> None:
+    """A private address opens only if the person was told that the host has one."""
+    row, host = approval.issue.project or actor.company, Host.parse(approval.payload["host"])
+    row.refresh_from_db()
+    private = [host] if approval.payload["private"] else []
+    store(row, **with_hosts(actor, row, [*row.hosts, host], private=private))
 
 
 def reject_overdue() -> None:

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Unpack
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -10,6 +10,7 @@ from django.utils.module_loading import import_string
 from company.access.actor import Actor, action
 from company.access.network import clean_tls_url
 from company.actions.activity import record
+from company.actions.command_settings import CommandFields, changed_settings
 from company.actions.names import set_name
 from company.actions.secrets import require_unmanaged
 from company.core.address import require_valid_port
@@ -30,7 +31,7 @@ DEFAULT_BUDGET = 100 * DOLLAR
 SOURCE_STOPPED = "Work on the project waits until an owner decides on its page."
 
 
-class ProjectFields(TypedDict, total=False):
+class ProjectFields(CommandFields, total=False):
     name: str
     description: str
     goal: Goal
@@ -45,13 +46,13 @@ class ProjectFields(TypedDict, total=False):
 
 
 #: A member may change a project, but for these and the host's.
-OWNER_SETTINGS = ("repo_url", "branch", "secrets")
+OWNER_SETTINGS = ("repo_url", "branch", "secrets", "installs_packages", "allowed_hosts", "variables")
 #: Each of these lets a project use the host.
 HOST_SETTINGS = {
     "cwd": "name a local path",
     "setup_command": "name a command",
     "check_command": "name a command",
-    "allows_network": "let commands use the network",
+    "allows_network": "let commands use the server's whole network",
     "is_trusted": "let commands run outside a sandbox",
 }
 
@@ -102,6 +103,20 @@ def record_source(
         store(project, branch=branch, source_problem=problem, source_confirmed=False)
 
 
+@action
+def record_setup_hosts(
+    actor: Actor, *, project: Project, command: str, commit: str, hosts: list[str]
+) -> None:
+    """Store what the set-up command reached on an accepted commit, unless it has been changed since."""
+    if project.setup_command != command:
+        return
+    known = project.setup_hosts.split()
+    added = [host for host in hosts if host not in known]
+    store(project, setup_hosts="\n".join([*known, *added]), setup_hosts_commit=commit)
+    if added:
+        record(actor, "project.changed", f"let {project} reach {', '.join(added)}, as its set-up does")
+
+
 def _set_problem(project: Project, problem: str) -> None:
     """Tell the owners of a new problem. When one has gone, the work that it stopped goes on."""
     former, project.source_problem = project.source_problem, problem
@@ -122,7 +137,8 @@ def _follow(project: Project, branch: str, *, is_required: bool) -> None:
 
 
 def _fill(actor: Actor, project: Project, fields: ProjectFields) -> None:
-    source = project.source
+    source, setup_command = project.source, project.setup_command
+    vars(project).update(changed_settings(actor, project, fields))
     for name, value in fields.items():
         if name in HOST_SETTINGS and value != getattr(project, name):
             actor.require_host(HOST_SETTINGS[name])
@@ -142,6 +158,8 @@ def _fill(actor: Actor, project: Project, fields: ProjectFields) -> None:
         actor.require_owner("decide what a project follows")
     if (project.source, branch) != (source, project.branch):
         _follow(project, branch, is_required=branch != project.branch)
+    if (project.source, project.setup_command) != (source, setup_command):
+        project.setup_hosts = project.setup_hosts_commit = ""
     project.save()
     if "secrets" in fields and set(fields["secrets"]) != set(project.secrets.all()):
         actor.require_owner("hand secrets to a project")

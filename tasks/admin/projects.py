@@ -18,12 +18,10 @@ class ProjectAdmin(ArchivableAdmin):
     fieldsets = (
         (None, {"fields": ("name", "goal", "description")}),
         ("Repository", {"fields": ("cwd", "repo_url", "branch")}),
-        (
-            "Commands",
-            {"fields": ("setup_command", "check_command", "allows_network", "is_trusted", "secrets")},
-        ),
+        ("Commands", {"fields": ("setup_command", "check_command", "variables", "secrets", "is_trusted")}),
+        ("Network", {"fields": ("installs_packages", "allowed_hosts", "allows_network")}),
     )
-    list_display = ("label", "goal", "check_command", "allows_network")
+    list_display = ("label", "goal", "check_command", "installs_packages")
     list_select_related = ("goal",)
     search_fields = ("name",)
     ordering = ("name",)

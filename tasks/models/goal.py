@@ -1,7 +1,7 @@
 from django.db import models
 
 from company.core.text import NAME_LENGTH, TITLE_LENGTH
-from company.models import Company, Member, Named, Row, Secret
+from company.models import CommandSettings, Company, Member, Named, Row, Secret
 
 
 class Goal(Row):
@@ -29,7 +29,7 @@ class Goal(Row):
         return self.title
 
 
-class Project(Named):
+class Project(Named, CommandSettings):
     company = models.ForeignKey(Company, models.CASCADE, related_name="projects")
     goal = models.ForeignKey(Goal, models.RESTRICT, related_name="projects")
     name = models.CharField(max_length=NAME_LENGTH)
@@ -47,7 +47,14 @@ class Project(Named):
     source_confirmed = models.BooleanField(default=False, editable=False)
     setup_command = models.TextField(blank=True, help_text="Installs dependencies in each new checkout.")
     check_command = models.TextField(blank=True, help_text="Must pass before an agent's work is finished.")
-    allows_network = models.BooleanField(default=False, help_text="Commands may use the network.")
+    #: What the set-up command reached on accepted code, one a line, and the commit that it last ran on.
+    setup_hosts = models.TextField(blank=True, editable=False)
+    setup_hosts_commit = models.CharField(max_length=40, blank=True, editable=False)
+    allows_network = models.BooleanField(
+        "commands use the server's whole network",
+        default=False,
+        help_text="Unsafe: they reach all that the server can, itself included, whatever is allowed.",
+    )
     is_trusted = models.BooleanField(
         default=False, help_text="Where no sandbox works, commands run without one and without approval."
     )
@@ -56,6 +63,10 @@ class Project(Named):
     @property
     def source(self) -> str:
         return self.cwd or self.repo_url
+
+    @property
+    def setup_host_names(self) -> list[str]:
+        return self.setup_hosts.split()
 
 
 class Tally(models.Model):

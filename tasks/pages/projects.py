@@ -21,8 +21,11 @@ from tasks.pages.fields import Choices, filled, issue_fields
 from tasks.pages.progress import progress_by
 
 LATEST_ISSUES = 8
-_TEXTS = ("name", "description", "cwd", "repo_url", "branch", "setup_command", "check_command")
-_SWITCHES = ("allows_network", "is_trusted")
+_TEXTS = (
+    *("name", "description", "cwd", "repo_url", "branch", "setup_command", "check_command"),
+    *("allowed_hosts", "variables"),
+)
+_SWITCHES = ("installs_packages", "allows_network", "is_trusted")
 
 
 def show_projects(request: HttpRequest, actor: Actor) -> HttpResponse:
