@@ -10,12 +10,12 @@ import psutil
 import pytest
 from django.conf import settings
 
-from agents.core import process
+from agents.core import process, streams
 from agents.demo.model_server import call, in_turn
 from agents.workspace import sandbox
 from agents.workspace.lifecycle import workspace_of
 from agents.workspace.repository import Repository
-from agents.workspace.sandbox import Sandbox
+from agents.workspace.sandbox import Sandbox, bubblewrap
 from agents.workspace.toolchains import toolchains
 from company.actions.secrets import save_secret
 from company.core.errors import Refusal
@@ -158,7 +158,7 @@ def test_hooks_and_configuration_that_an_agent_writes_never_run(acme, project, t
 def test_limits_end_a_command(tmp_path, monkeypatch, command, limit, value, why):
     monkeypatch.setattr(process, limit, value)
     outcome = Sandbox(tmp_path).shell(command)
-    assert why in outcome.stopped and len(outcome.output) < 3 * process.KEPT_BYTES
+    assert why in outcome.stopped and len(outcome.output) < 3 * streams.KEPT_BYTES
 
 
 def test_a_command_is_stopped_before_it_fills_the_disk(tmp_path, monkeypatch):
@@ -229,10 +229,10 @@ def test_where_apparmor_restricts_namespaces_the_advice_is_a_named_profile(
     tmp_path, monkeypatch, in_container
 ):
     (switch := tmp_path / "switch").write_text("1\n")
-    monkeypatch.setattr(sandbox, "_USERNS_RESTRICTION", switch)
-    monkeypatch.setattr(sandbox, "_CONTAINER_MARKS", [switch] * in_container)
+    monkeypatch.setattr(bubblewrap, "_USERNS_RESTRICTION", switch)
+    monkeypatch.setattr(bubblewrap, "_CONTAINER_MARKS", [switch] * in_container)
     failure = process.Outcome(1, "bwrap: setting up uid map: Permission denied")
-    monkeypatch.setattr(Sandbox, "_run_isolated", lambda *_, **__: failure)
+    monkeypatch.setattr(bubblewrap, "run", lambda *_, **__: failure)
     advice = sandbox.fault.__wrapped__()
     subject = "pulseboard" if in_container else f"bwrap {os.path.realpath(shutil.which('bwrap'))}"
     assert f"profile {subject} flags=(unconfined) {{ userns, }}" in advice

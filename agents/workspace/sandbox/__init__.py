@@ -1,0 +1,91 @@
+"""Commands run in a sandbox, where they see the machine's toolchains and the folders that they are given."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from agents.core import process
+from agents.core.process import Outcome
+from agents.workspace.sandbox import bubblewrap
+from agents.workspace.sandbox.access import Access, environment, limited, shell_argv
+from agents.workspace.sandbox.bridges import Bridge, forward_to
+from agents.workspace.sandbox.session import Launcher, SandboxEnded, Session
+from company.core.errors import Forbidden
+
+__all__ = ["Bridge", "NoSandbox", "Sandbox", "Session", "fault", "forward_to"]
+
+
+class NoSandbox(Forbidden):
+    code = "no_sandbox"
+
+
+@dataclass(frozen=True)
+class Sandbox(Access):
+    bridges: Sequence[Bridge] = ()
+    #: Where no sandbox works, run on the host instead of refusing.
+    trusted: bool = False
+    #: Whose turns its commands take. Without one they start at once, as Pulseboard's own calls of git do.
+    company_id: UUID | None = None
+
+    def shell(self, command: str, **options: Any) -> Outcome:
+        return self.run(shell_argv(command), **options)
+
+    def run(self, argv: Sequence[str], **options: Any) -> Outcome:
+        """One command in a sandbox of its own, which ends with it. Takes the options of `process.follow`."""
+        self.require_allowed()
+        if self.company_id:
+            return process.run_in_turn(self.company_id, argv, runner=self._run_now, **options)
+        return self._run_now(argv, **options)
+
+    def open(self) -> Session:
+        """A sandbox for many commands. It lasts until it is closed."""
+        self.require_allowed()
+        return Session(_launcher(), self, self.bridges, self.company_id)
+
+    def require_allowed(self) -> None:
+        if fault() and not self.trusted:
+            raise NoSandbox(
+                "No sandbox works on this server, so commands run only with the approval of the instance's "
+                "owner, or in a project that they have marked as trusted. `pulseboard doctor` has the cause."
+            )
+
+    def _run_now(self, argv: Sequence[str], **options: Any) -> Outcome:
+        if self.bridges:
+            with Session(_launcher(), self, self.bridges) as session:
+                return session.run(argv, **options)
+        return _launcher()(replace(self, env=environment(self.env)), limited(argv), **options)
+
+
+def _launcher() -> Launcher:
+    return _run_on_host if fault() else bubblewrap.run
+
+
+def _run_on_host(access: Access, argv: Sequence[str], *, is_init: bool = False, **options: Any) -> Outcome:
+    return process.run(argv, cwd=access.folder, env=access.env, **options)
+
+
+@cache
+def fault() -> str:
+    """Why no sandbox works here, and how to get one. Empty if one does."""
+    if not shutil.which("bwrap"):
+        return (
+            "bubblewrap is not installed. On Linux install it (apt install bubblewrap, or dnf install "
+            "bubblewrap); on another system run Pulseboard in a Linux virtual machine."
+        )
+    said = _try(bubblewrap.run)
+    return said and f"bubblewrap cannot start: {said}. {bubblewrap.remedy()}"
+
+
+def _try(launcher: Launcher) -> str:
+    """What went wrong, if anything did."""
+    try:
+        with tempfile.TemporaryDirectory() as folder, Session(launcher, Access(Path(folder))) as session:
+            trial = session.run(["true"], seconds=60)
+    except SandboxEnded as error:
+        return error.cause
+    return "" if trial.ok else trial.report

@@ -1,0 +1,231 @@
+"""A sandbox that lasts. Its commands share its files in /tmp, its processes and its loopback interface."""
+
+import marshal
+import math
+import os
+import signal
+import socket
+import struct
+import sys
+import sysconfig
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+from uuid import UUID
+
+import psutil
+
+from agents.core import process
+from agents.core.background import in_background, on_event_loop
+from agents.core.process import Outcome
+from agents.workspace.sandbox.access import Access, environment, limited, shell_argv
+from agents.workspace.sandbox.bridges import Bridge, answer
+from company.core.errors import AgainstRule
+
+#: All its processes together may use as much as this many commands. One that uses too much is stopped alone.
+SHARES = 2
+ANSWER_SECONDS = 60
+
+#: Runs a program in a new sandbox: `(access, argv, *, is_init, **options of process.follow)`.
+Launcher = Callable[..., Outcome]
+
+_HELLO_BYTES = 10
+_SUPERVISOR = Path(__file__).resolve().with_name("supervisor.py")
+_PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+
+
+class SandboxEnded(AgainstRule):
+    code = "sandbox_ended"
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"The sandbox has ended: {cause}.")
+        self.cause = cause
+
+
+class Session:
+    def __init__(
+        self,
+        launcher: Launcher,
+        access: Access,
+        bridges: Sequence[Bridge] = (),
+        company_id: UUID | None = None,
+    ) -> None:
+        self.access, self._company_id = access, company_id
+        self._ports: dict[Bridge, int] = {}
+        self._answering: list[Future[None]] = []
+        self._frozen: set[psutil.Process] = set()
+        self._closing = threading.Event()
+        self._control, theirs = _channel()
+        self._life = in_background(partial(self._supervise, launcher, len(bridges), theirs))
+        try:
+            self._supervisor = psutil.Process(_pid_from(self._control))
+            for bridge in bridges:
+                listener = _socket_from(self._control)
+                self._ports[bridge] = listener.getsockname()[1]
+                self._answering.append(on_event_loop(answer(bridge, listener)))
+        except (OSError, psutil.Error):
+            raise SandboxEnded(self._cause_of_end()) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def has_ended(self) -> bool:
+        return self._life.done()
+
+    def port_of(self, bridge: Bridge) -> int:
+        return self._ports[bridge]
+
+    def shell(self, command: str, **options: Any) -> Outcome:
+        return self.run(shell_argv(command), **options)
+
+    def run(self, argv: Sequence[str], **options: Any) -> Outcome:
+        """Takes further variables as `env`, and the options of `process.follow`.
+
+        What a command leaves running goes on, unless the command was stopped.
+        """
+        if self._company_id:
+            return process.run_in_turn(self._company_id, argv, runner=self.run_now, **options)
+        return self.run_now(argv, **options)
+
+    def run_now(
+        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None, **options: Any
+    ) -> Outcome:
+        """As `run`, without waiting for a turn."""
+        variables = {**self.access.env, **(env or {})}
+        for bridge, port in self._ports.items():
+            variables |= bridge.variables(port)
+        request = marshal.dumps((limited(argv), environment(variables), str(self.access.folder)))
+        self.thaw()
+        ours, theirs = _channel()
+
+        def start(streams: Sequence[int]) -> _Command:
+            try:
+                with theirs:
+                    socket.send_fds(self._control, [b"."], [*streams, theirs.fileno()])
+                return _Command(ours, request)
+            except OSError:
+                raise SandboxEnded(self._cause_of_end()) from None
+
+        with ours:
+            outcome = process.follow(start, **options)
+        if outcome.status == _Command.LOST and not outcome.stopped:
+            return replace(outcome, stopped=f"the sandbox ended: {self._cause_of_end()}")
+        return outcome
+
+    def freeze(self) -> None:
+        """Suspend every process until `thaw`, or the next command."""
+        # One may start another while they are being listed.
+        while running := self._processes() - self._frozen:
+            _send(running, signal.SIGSTOP)
+            self._frozen |= running
+
+    def thaw(self) -> None:
+        frozen, self._frozen = self._frozen, set()
+        _send(frozen, signal.SIGCONT)
+
+    def close(self) -> None:
+        """Returns once its processes have ended."""
+        self._closing.set()
+        for answering in self._answering:
+            answering.cancel()
+        with self._control, suppress(OSError):
+            self._control.shutdown(socket.SHUT_RDWR)
+        self._life.exception()
+
+    def _supervise(self, launcher: Launcher, ports: int, control: socket.socket) -> Outcome:
+        """In a thread of its own, which holds the whole sandbox to the limits between commands too."""
+        needed = [_SUPERVISOR, _PYTHON, Path(sysconfig.get_path("stdlib"))]
+        env = {name: value for name in ["LD_LIBRARY_PATH"] if (value := os.environ.get(name))}
+        access = replace(self.access, readable=[*self.access.readable, *needed], env=env)
+        argv = [str(_PYTHON), "-ISB", str(_SUPERVISOR), str(ports)]
+        limits = {"seconds": math.inf, "shares": SHARES, "should_stop": self._closing.is_set}
+        with control:
+            return launcher(access, argv, is_init=True, stdio=control, **limits)
+
+    def _cause_of_end(self) -> str:
+        with suppress(TimeoutError):
+            self._life.exception(2)
+        self.close()
+        outcome = self._life.result()
+        return outcome.stopped or outcome.output.strip()[-1000:] or "its first process was killed"
+
+    def _processes(self) -> set[psutil.Process]:
+        with suppress(psutil.Error):
+            return set(self._supervisor.children(recursive=True))
+        return set()
+
+
+class _Command:
+    """A child of the supervisor, in a session of its own. Its channel is closed to it before it runs."""
+
+    LOST = -1
+    leaves_processes = True
+
+    def __init__(self, channel: socket.socket, request: bytes) -> None:
+        channel.sendall(request)
+        channel.shutdown(socket.SHUT_WR)
+        self.pid, self._channel = _pid_from(channel), channel
+        self._status: int | None = None
+
+    def wait(self, seconds: float) -> int | None:
+        if self._status is None:
+            self._channel.settimeout(seconds)
+            with suppress(TimeoutError, BlockingIOError):
+                self._status = int(self._channel.recv(16) or self.LOST)
+        return self._status
+
+    def kill(self) -> None:
+        for member in _session_members(self.pid):
+            with suppress(OSError):
+                # A group dies at once, so that none of it can start another process meanwhile.
+                os.killpg(os.getpgid(member.pid), signal.SIGKILL)
+
+
+def _session_members(leader: int) -> set[psutil.Process]:
+    """With their descendants, which may have started sessions of their own."""
+    members = set()
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if pid and os.getsid(pid) == leader and (member := psutil.Process(pid)) not in members:
+                members |= {member, *member.children(recursive=True)}
+    return members
+
+
+def _send(processes: Iterable[psutil.Process], number: int) -> None:
+    for each in processes:
+        with suppress(psutil.Error):
+            each.send_signal(number)
+
+
+def _channel() -> tuple[socket.socket, socket.socket]:
+    ours, theirs = socket.socketpair()
+    ours.settimeout(ANSWER_SECONDS)
+    if sys.platform == "linux":
+        ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+    return ours, theirs
+
+
+def _pid_from(channel: socket.socket) -> int:
+    """The id of the process that says hello. In a namespace it has another, so Linux's word counts."""
+    hello, credentials, _, _ = channel.recvmsg(_HELLO_BYTES, socket.CMSG_SPACE(12))
+    if not hello:
+        raise ConnectionError
+    return struct.unpack("3i", credentials[0][2])[0] if sys.platform == "linux" else int(hello)
+
+
+def _socket_from(channel: socket.socket) -> socket.socket:
+    # `socket.recv_fds` leaves no room for the credentials that come too.
+    _, extras, _, _ = channel.recvmsg(1, socket.CMSG_SPACE(12) + socket.CMSG_SPACE(4))
+    for _, kind, data in extras:
+        if kind == socket.SCM_RIGHTS:
+            return socket.socket(fileno=struct.unpack("i", data)[0])
+    raise ConnectionError
