@@ -12,7 +12,7 @@ from company.core.errors import NotFound
 from company.core.text import shorten, storable
 from company.db.prepared import prepared
 from company.models import Budget, Member
-from tasks.models import WORKABLE, InboxItem, Issue
+from tasks.models import WORKABLE, InboxItem, Issue, Status
 
 # "in_progress" sorts before "todo", which is the order wanted.
 PICKING_ORDER = ("status", "priority", "number")
@@ -52,6 +52,10 @@ def _last_number(company_id: UUID) -> QuerySet[Issue, int]:
 def ready_issues(statuses: Collection[str] = WORKABLE) -> QuerySet[Issue]:
     """Issues that somebody could check out now."""
     return Issue.objects.filter(status__in=statuses, holder=None, open_blockers=0)
+
+
+def held_issues() -> QuerySet[Issue]:
+    return Issue.objects.filter(status=Status.IN_PROGRESS, holder__isnull=False)
 
 
 def claimable_by(member: Member) -> Q:

@@ -27,6 +27,7 @@ from tasks.models import Wait
 
 DEFAULT_BUDGET = 50 * DOLLAR
 _RANGES = {
+    "concurrency": (1, 100),
     "heartbeat_seconds": (1, 31 * 86_400),
     "max_model_calls": (1, 10_000),
     "max_run_seconds": (1, 86_400),
@@ -43,6 +44,7 @@ class AgentFields(TypedDict, total=False):
     adapter: Agent.Adapter
     adapter_config: dict[str, Any]
     model: ModelProfile | None
+    concurrency: int
     heartbeat_seconds: int
     #: False: heartbeats only.
     wakes_at_once: bool
@@ -62,6 +64,7 @@ def create_agent(
         fields["manager"] = (fields["role"].slug != "ceo" and ceo_of(actor.company_id)) or actor.member
     fields.setdefault("wakes_at_once", True)
     fields.setdefault("adapter_config", {})
+    fields.setdefault("concurrency", default_concurrency(fields.get("adapter", Agent.Adapter.LLM)))
     member = add_member(
         actor.company,
         name=fields["name"],
@@ -78,10 +81,18 @@ def create_agent(
     return agent
 
 
+def default_concurrency(adapter: str) -> int:
+    """An outside agent may not expect to be started twice."""
+    return 4 if adapter == Agent.Adapter.LLM else 1
+
+
 @action
 def update_agent(actor: Actor, *, agent: Agent, **fields: Unpack[AgentFields]) -> Agent:
     actor.require_owner("change agents")
+    concurrency = agent.concurrency
     _fill(actor, agent, fields)
+    if agent.concurrency > concurrency:
+        wake(agent.pk)
     Budget.objects.filter(pk=agent.pk).update(name=agent.member.name)
     record(actor, "agent.changed", f"changed {agent}", fields=sorted(fields))
     if "model" in fields:

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget, UnfoldBooleanSwitchWidget
 
-from agents.actions.agents import DEFAULT_BUDGET, create_agent, update_agent, wake_agent
+from agents.actions.agents import DEFAULT_BUDGET, create_agent, default_concurrency, update_agent, wake_agent
 from agents.actions.hiring import let_go
 from agents.admin.budgets import BudgetedAdmin, BudgetedForm
 from agents.admin.roles import GatingForm, history_link
@@ -51,7 +51,14 @@ class AgentForm(BudgetedForm, GatingForm):
             self.initial.update({name: self.row.member.serializable_value(name) for name in _MEMBER_FIELDS})
             self.fields["manager"].required, self.fields["manager"].empty_label = True, None
         else:
-            self.initial["budget"] = DEFAULT_BUDGET
+            self.initial.update(budget=DEFAULT_BUDGET, concurrency=None)
+        self.fields["concurrency"].required = False
+        self.fields["concurrency"].help_text += " Left empty: 4 on the built-in loop, else 1."
+
+    def clean_concurrency(self) -> int:
+        if (given := self.cleaned_data["concurrency"]) is not None:
+            return given
+        return default_concurrency(self.data.get("adapter", ""))
 
     def clean_adapter_config(self) -> Any:
         return self.cleaned_data["adapter_config"] or {}
@@ -68,7 +75,7 @@ class AgentAdmin(BudgetedAdmin):
     fieldsets = (
         (None, {"fields": ("name", "title", "role", "manager", "model", "instructions", history_link)}),
         ("Control", {"fields": ("paused", "draft_mode", "wakes_at_once", "heartbeat_seconds")}),
-        ("Limits", {"fields": ("budget", "run_cap", "max_model_calls", "max_run_seconds")}),
+        ("Limits", {"fields": ("budget", "concurrency", "run_cap", "max_model_calls", "max_run_seconds")}),
         ("Approvals", {"fields": ("gated_tools",), "classes": ("collapse",)}),
         ("Outside agents", {"fields": ("adapter", "adapter_config"), "classes": ("collapse",)}),
     )

@@ -40,6 +40,7 @@ class AgentResponse(Budgeted):
     adapter_type: Agent.Adapter = read_from("adapter")
     adapter_config: dict[str, Any] = Field(description="Secret values read [secret].")
     model_id: UUID | None
+    concurrency: int
     heartbeat_seconds: int
     wakes_at_once: bool = read_from("member", "wakes_at_once")
     draft_mode: bool = read_from("member", "draft_mode")
@@ -57,6 +58,7 @@ class AgentChanges(Body):
     title: str = OMITTED
     instructions: str = OMITTED
     budget_monthly_cents: CentsIn = OMITTED
+    concurrency: int = omitted(description="Issues at once. By default 4 on the built-in loop, else 1.")
     heartbeat_seconds: int = OMITTED
     wakes_at_once: bool = omitted(description="False: it looks for work at its heartbeats only.")
     draft_mode: bool = OMITTED

@@ -74,12 +74,10 @@ def _columns(scope: str, totals: Totals, labels: dict[str, str]) -> Iterator[Rea
 
 def _queue(company: Company) -> Iterator[Reading]:
     now = timezone.now()
-    running = list(
-        Run.objects.filter(company=company, status=Run.Status.RUNNING).values_list("agent", flat=True)
-    )
+    running = Run.objects.filter(company=company, status=Run.Status.RUNNING).count()
     due = Member.objects.filter(company=company, wake_at__lte=now, paused=False, company__paused=False)
-    waits = [now - since for since in due.exclude(pk__in=running).values_list("wake_at", flat=True) if since]
-    yield Reading("runs_live", "Runs that a worker is executing", len(running), {})
+    waits = [now - since for since in due.values_list("wake_at", flat=True) if since]
+    yield Reading("runs_live", "Runs that a worker is executing", running, {})
     yield Reading("queue_depth", "Agents that have been woken and wait for a worker", len(waits), {})
     longest = max(waits, default=timedelta()).total_seconds()
     yield Reading("queue_oldest_seconds", "How long the first agent in the queue has waited", longest, {})

@@ -1,6 +1,7 @@
 """Agents, model profiles, runs, steps, charges and workspaces."""
 
 from agents.models.agent import Agent
+from agents.models.chat import ChatMessage
 from agents.models.figures import Bookmark, DailyCounts, Stint
 from agents.models.mcp import McpServer, McpTool, TaintedKey
 from agents.models.package import PackageEntry, Skill, Team

@@ -26,6 +26,7 @@ class Agent(models.Model):
         default=300, help_text="A heartbeat with no work is free."
     )
     next_heartbeat_at = models.DateTimeField(db_index=True, editable=False)
+    concurrency = models.PositiveIntegerField(default=1, help_text="How many issues it works on at once.")
     run_cap = models.BigIntegerField(default=20 * DOLLAR, help_text="The most that one run may cost.")
     max_model_calls = models.PositiveIntegerField(default=150, help_text="In one run.")
     max_run_seconds = models.PositiveIntegerField(default=3600, help_text="Time spent parked does not count.")

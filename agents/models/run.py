@@ -14,6 +14,8 @@ class Run(Row):
         WORK = "work"
         #: Holds no checkout: it answers, reviews or unblocks.
         REPLY = "reply"
+        #: Answers a person in their chat with the agent.
+        CHAT = "chat"
 
     class Status(models.TextChoices):
         RUNNING = "running"
@@ -67,7 +69,6 @@ class Run(Row):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["agent"], condition=Q(status="running"), name="one_live_run"),
             models.UniqueConstraint(
                 fields=["agent", "issue"], condition=Q(finished_at=None), name="one_open_run_per_issue"
             ),

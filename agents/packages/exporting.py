@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import Model, QuerySet
 from django.http import FileResponse
 
-from agents.actions.agents import DEFAULT_BUDGET
+from agents.actions.agents import DEFAULT_BUDGET, default_concurrency
 from agents.models import Agent
 from agents.models.mcp import McpServer
 from agents.packages.catalog import Catalog
@@ -80,7 +80,7 @@ class _Export:
                 "heartbeatsOnly": not member.wakes_at_once and agent.adapter != agent.Adapter.EXTERNAL,
                 # The format's own field holds whole cents, and takes 0 for no limit.
                 "budgetUsd": (budget % CENT or not budget) and dollars(budget),
-                **settings_of(agent, AGENT_SETTINGS),
+                **settings_of(agent, AGENT_SETTINGS, concurrency=default_concurrency(Agent.Adapter.LLM)),
             }
             # Written even when it is null, or an import would put the agent under its team's manager.
             always = {"reportsTo": self.slugs.get(member.manager_id)}

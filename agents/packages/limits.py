@@ -11,6 +11,7 @@ from company.core.money import parse_dollars, to_dollars
 #: The model's field for each key. A key that ends in Usd is money.
 COMPANY_SETTINGS = {"draftMode": "draft_mode", "approvesPlans": "approves_plans", "treeCapUsd": "tree_cap"}
 AGENT_SETTINGS = {
+    "concurrency": "concurrency",
     "runCapUsd": "run_cap",
     "maxModelCalls": "max_model_calls",
     "maxRunSeconds": "max_run_seconds",
@@ -43,9 +44,9 @@ def dollars(amount: int) -> str:
     return f"{to_dollars(amount):f}"
 
 
-def settings_of(row: Model, settings: dict[str, str]) -> dict[str, Any]:
-    """Those that differ from the defaults."""
-    plain = type(row)()
+def settings_of(row: Model, settings: dict[str, str], **defaults: Any) -> dict[str, Any]:
+    """Those that differ from what an import would give the row: these defaults, then its model's."""
+    plain = type(row)(**defaults)
     values = {
         key: getattr(row, name)
         for key, name in settings.items()

@@ -12,7 +12,7 @@ from django.utils import timezone
 from agents.models import Run, Step
 from company.access.actor import Actor
 from company.access.queries import responsible_person
-from company.actions.waking import wake
+from company.actions.waking import make_due, wake
 from company.db.prepared import Update, prepared, prepared_update
 from company.db.rows import store
 from company.models import ApiKey, Member
@@ -65,6 +65,7 @@ def park(
     approval: Approval | None = None,
 ) -> None:
     """Release the run's thread and lease. It resumes later from its last step."""
+    _free_slot(run)
     if why != run.reason:
         store(run, step_count=run.step_count + 1)
         Step.objects.create(run=run, number=run.step_count, kind=Step.Kind.NOTE, name="parked", text=why)
@@ -150,6 +151,7 @@ def _hand_over(actor: Actor, run: Run, person: Member, why: str) -> bool:
 
 def _end(run: Run, status: Run.Status, outcome: str, reason: str = "") -> None:
     approval = run.approval
+    _free_slot(run)
     store(
         run,
         **_NO_LEASE,
@@ -166,6 +168,12 @@ def _end(run: Run, status: Run.Status, outcome: str, reason: str = "") -> None:
     if run.issue.plans_goal and run.agent.member.is_active:
         # However the planner's run ended, the steps that it drafted must reach a person.
         submit_plan(actor_of(run), run.issue)
+
+
+def _free_slot(run: Run) -> None:
+    """The run's thread goes straight on to what waited for the slot. If it dies first, the tick does."""
+    if run.status == Run.Status.RUNNING:
+        make_due(run.agent_id)
 
 
 def _release(run: Run, how: str) -> None:

@@ -1,10 +1,13 @@
-"""The only place where runs start: pick work, check it out and execute it, until none is left."""
+"""The only place where runs start: pick work, check it out and execute it, until none is left.
+
+A heartbeat executes one run at a time. While its agent could start another, it sends a further heartbeat.
+"""
 
 import logging
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Agent, Run
@@ -13,11 +16,13 @@ from agents.runs.interruptions import Failure, Interruption, RunOver
 from agents.runs.live import LiveRun
 from agents.runs.outcomes import actor_of
 from agents.runtimes.dispatch import run_agent
-from agents.scheduler.picking import Picker, cancel_obsolete
+from agents.scheduler.picking import Picker
 from agents.scheduler.recovery import recover
 from agents.telemetry.tracing import trace_run
 from agents.workspace.repository import SourceChanged
 from company.access.actor import Actor
+from company.actions.waking import HEARTBEAT_JOB
+from company.celery import enqueue
 from company.db.prepared import prepared
 from company.db.rows import insert, store
 from company.models import Member
@@ -54,24 +59,26 @@ def work_while_due(company_id: UUID, agent_id: UUID) -> bool:
 
 
 def start_run(company_id: UUID, agent_id: UUID) -> Run | None:
-    """Lease the agent's next run, new or parked. With nothing to do, put the agent to sleep."""
+    """Lease the agent's next run, new or parked. With nothing more to start, put the agent to sleep."""
     with company_transaction(company_id):
         [agent] = _agent(agent_id)
         member = agent.member
-        open_runs = _open_runs(agent_id)
-        if member.paused or member.company.paused or any(run.lease_token for run in open_runs):
+        if member.paused or member.company.paused:
             return None
         if not member.is_active or agent.adapter == Agent.Adapter.EXTERNAL:
             store(member, wake_at=None)
             return None
-        picker = Picker(agent, parked=cancel_obsolete(open_runs))
+        picker = Picker(agent, _open_runs(agent_id))
         while (run := picker.pick()) and _is_out_of_attempts(run):
             reason = f"Agents have started on this {limits.ATTEMPTS} times without ending it."
             hand_to_person(Actor.system(company_id), run.issue, reason)
-        if run is None:
-            _sleep(member, picker)
-        else:
+        if run:
             _lease(agent, run)
+            picker.note_started(run)
+        if run and picker.pick():
+            _stay_due(member)
+        else:
+            _sleep(member, picker)
         return run
 
 
@@ -99,6 +106,11 @@ def _is_out_of_attempts(run: Run) -> bool:
     return run._state.adding and run.kind == Run.Kind.WORK and run.issue.attempts >= limits.ATTEMPTS
 
 
+def _stay_due(member: Member) -> None:
+    store(member, wake_at=timezone.now(), idle_reason="")
+    enqueue(HEARTBEAT_JOB, member.id)
+
+
 def _sleep(member: Member, picker: Picker) -> None:
     now, budget = timezone.now(), picker.limiting_budget
     resume_times = [run.resume_at for run in picker.parked if run.resume_at and run.resume_at > now]
@@ -122,8 +134,6 @@ def _lease(agent: Agent, run: Run) -> None:
         insert(run)
     if run.kind == Run.Kind.WORK:
         claim(actor_of(run), run.issue, agent.member, leases.lease(), resuming=resuming)
-    if agent.member.idle_reason:
-        store(agent.member, idle_reason="")
 
 
 @prepared
@@ -148,6 +158,5 @@ def _latest_wake_reason(agent_id: UUID, issue_id: UUID) -> QuerySet[InboxItem, t
 
 @prepared
 def _longest_waiting(company_id: UUID, now: datetime) -> QuerySet[Member, UUID]:
-    busy = Run.objects.filter(agent=OuterRef("pk"), status=Run.Status.RUNNING)
-    due = Member.objects.filter(~Exists(busy), company=company_id, wake_at__lte=now, paused=False)
+    due = Member.objects.filter(company=company_id, wake_at__lte=now, paused=False)
     return due.order_by("wake_at").values_list("id", flat=True)[:10]

@@ -9,50 +9,57 @@ from django.utils import timezone
 
 from agents.models import Agent, Run
 from agents.runs.outcomes import cancel_superseded
+from agents.scheduler.slots import Slots
 from company.db.prepared import prepared
 from company.db.rows import load
 from company.models import Budget
 from tasks.actions.checkout import blocking_low_budget
-from tasks.models import WORKABLE, Approval, InboxItem, Issue, Priority, Status
+from tasks.models import WORKABLE, Approval, InboxItem, Issue, Priority, Reason, Status
 from tasks.models.inbox import ANSWERABLE
 from tasks.queries import PICKING_ORDER, budgets_over, open_items, ready_issues
 
 
-def cancel_obsolete(parked: Iterable[Run]) -> list[Run]:
-    """Cancel the parked runs whose issues people have dealt with meanwhile, and return the others."""
-    remaining = []
-    for run in parked:
-        if _still_wanted(run):
-            remaining.append(run)
-        else:
-            cancel_superseded(run)
-    return remaining
-
-
 class Picker:
-    def __init__(self, agent: Agent, parked: Iterable[Run]) -> None:
+    def __init__(self, agent: Agent, open_runs: list[Run]) -> None:
         self.agent, self.member = agent, agent.member
+        live = [run for run in open_runs if run.lease_token]
+        parked = _cancel_obsolete(run for run in open_runs if not run.lease_token)
         self.parked = sorted(parked, key=lambda run: run.created_at)
         #: The low or used-up budget, if any, because of which work was skipped.
         self.limiting_budget: Budget | None = None
-        self._skipped: list[UUID] = [run.issue_id for run in self.parked]
+        self._slots = Slots(agent, live)
+        self._skipped: list[UUID] = [run.issue_id for run in (*live, *parked)]
 
     def pick(self) -> Run | None:
         """A parked run that can go on, else a reply that somebody waits for, else the most pressing issue."""
-        run = self._resumable() or self._reply(also_own_work=False) or self._work()
+        if run := self._resumable() or self._reply(own_work=[]):
+            return run
+        if not self._slots.has_room_for(Run.Kind.WORK):
+            # A mention asks for an answer now. A plain comment can wait for the work.
+            return self._reply(own_work=[Reason.MENTION])
         # Work that a budget holds back will not start, so questions about it need a reply run.
-        return run or (self._reply(also_own_work=True) if self.limiting_budget else None)
+        return self._work() or (self._reply(own_work=list(ANSWERABLE)) if self.limiting_budget else None)
+
+    def note_started(self, run: Run) -> None:
+        self._slots.take(run)
+        if run in self.parked:
+            self.parked.remove(run)
+        else:
+            self._skipped.append(run.issue_id)
 
     def _resumable(self) -> Run | None:
         for run in self.parked:
             answered = run.approval and run.approval.status != Approval.Status.PENDING
             is_due = run.resume_at and run.resume_at <= timezone.now()
-            if (answered or is_due) and not run.issue.open_blockers:
+            if (answered or is_due) and self._slots.has_room_for(run.kind) and not run.issue.open_blockers:
                 return run
         return None
 
-    def _reply(self, *, also_own_work: bool) -> Run | None:
-        while issue_ids := _first_awaiting_reply(self.member.id, self._skipped, also_own_work):
+    def _reply(self, *, own_work: list[Reason]) -> Run | None:
+        """`own_work` has the reasons that also count on an issue which the agent could work on."""
+        if not self._slots.has_room_for(Run.Kind.REPLY):
+            return None
+        while issue_ids := _first_awaiting_reply(self.member.id, self._skipped, own_work):
             issue = load(Issue, issue_ids[0])
             if not self._is_outside or not self._used_up(budgets_over(self.member, issue)):
                 return Run(kind=Run.Kind.REPLY, issue=issue)
@@ -91,12 +98,12 @@ class Picker:
 
 @prepared
 def _first_awaiting_reply(
-    member_id: UUID, skipped: list[UUID], also_own_work: bool
+    member_id: UUID, skipped: list[UUID], own_work: list[Reason]
 ) -> QuerySet[InboxItem, Any]:
     items = open_items(member_id).filter(reason__in=ANSWERABLE, shown_to=None, issue__isnull=False)
-    if not also_own_work:
-        # News about an issue that the agent can work on reaches it with that work, in its turn.
-        items = items.exclude(Exists(ready_issues().filter(pk=OuterRef("issue"), assignee=member_id)))
+    # News about an issue that the agent can work on reaches it with that work, in its turn.
+    is_own = Exists(ready_issues().filter(pk=OuterRef("issue"), assignee=member_id))
+    items = items.filter(Q(reason__in=own_work) | ~is_own)
     return items.exclude(issue__id__in=skipped).order_by("id").values_list("issue", flat=True)[:1]
 
 
@@ -122,6 +129,17 @@ def _scope_of(budget: Budget) -> UUID:
 
 def _under(ids: list[UUID]) -> Q:
     return Q(company__id__in=ids) | Q(project__id__in=ids, project__isnull=False)
+
+
+def _cancel_obsolete(parked: Iterable[Run]) -> list[Run]:
+    """Cancel the parked runs whose issues people have dealt with meanwhile, and return the others."""
+    remaining = []
+    for run in parked:
+        if _still_wanted(run):
+            remaining.append(run)
+        else:
+            cancel_superseded(run)
+    return remaining
 
 
 def _still_wanted(run: Run) -> bool:

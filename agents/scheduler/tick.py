@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from agents.models import Agent, Process, Run
@@ -46,12 +46,8 @@ def tick() -> None:
         watched(purpose, step)()
 
 
-def live_runs() -> QuerySet[Run]:
-    return Run.objects.filter(status=Run.Status.RUNNING)
-
-
 def end_key_leases() -> None:
-    end_expired_leases(spare=live_runs().values_list("id", flat=True))
+    end_expired_leases(spare=Run.objects.filter(status=Run.Status.RUNNING).values_list("id", flat=True))
 
 
 def fire_heartbeats() -> None:
@@ -83,9 +79,8 @@ def enqueue_due_agents() -> None:
     """Enqueue heartbeats whose job was lost, and those of deferred runs that are now due."""
     now, long_ago = timezone.now(), overdue_at(LONG_WAIT) - LONG_WAIT
     due = Member.objects.filter(wake_at__lte=now, paused=False, company__paused=False)
-    waiting = due.exclude(pk__in=live_runs().values("agent")).order_by("wake_at")
     queues: Counter[UUID] = Counter()
-    for agent_id, company_id, since in waiting.values_list("id", "company", "wake_at"):
+    for agent_id, company_id, since in due.order_by("wake_at").values_list("id", "company", "wake_at"):
         enqueue(HEARTBEAT_JOB, agent_id)
         queues[company_id] += (since or now) < long_ago
 

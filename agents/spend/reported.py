@@ -33,8 +33,7 @@ def report_cost(
         raise Forbidden("An agent reports only its own spend.")
     require_between("inputTokens", input_tokens, 0, MOST_TOKENS)
     require_between("outputTokens", output_tokens, 0, MOST_TOKENS)
-    live = Run.objects.filter(agent=agent.id, status=Run.Status.RUNNING).select_related("issue").first()
-    run = live if live and issue in (None, live.issue) else None
+    run = _run_that_spent(actor, agent, issue)
     issue = run.issue if run else issue
     charge = Charge.objects.create(
         company_id=actor.company_id,
@@ -53,6 +52,17 @@ def report_cost(
         _draw_on_reservation(run, amount)
     record(actor, "cost.reported", f"reported {in_words(amount)} spent by {agent}", issue_id=charge.issue_id)
     return charge
+
+
+def _run_that_spent(actor: Actor, agent: Member, issue: Issue | None) -> Run | None:
+    """The agent's live run on this issue; with no issue, the run that reports, or else its only one."""
+    live = Run.objects.filter(agent=agent.id, status=Run.Status.RUNNING).exclude(kind=Run.Kind.CHAT)
+    if issue:
+        live = live.filter(issue=issue)
+    elif actor.run_id:
+        live = live.filter(pk=actor.run_id)
+    runs = list(live.select_related("issue")[:2])
+    return runs[0] if len(runs) == 1 else None
 
 
 def _draw_on_reservation(run: Run, amount: int) -> None:

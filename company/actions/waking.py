@@ -11,8 +11,6 @@ from company.db.prepared import Update, prepared_update
 from company.models import Member
 
 HEARTBEAT_JOB = "agents.heartbeat"
-# An agent goes straight on to the next issue, so there is no need to wake every agent in a role.
-WOKEN_PER_ROLE = 3
 
 
 def wake(member_id: UUID, *, even_if_timed: bool = False) -> None:
@@ -21,18 +19,17 @@ def wake(member_id: UUID, *, even_if_timed: bool = False) -> None:
         enqueue(HEARTBEAT_JOB, member_id)
 
 
+def make_due(member_id: UUID) -> None:
+    """As `wake`, for a caller that runs the heartbeat itself and so needs no job."""
+    _make_due(member_id, timezone.now(), True)
+
+
 @prepared_update
 def _make_due(member_id: UUID, now: datetime, even_if_timed: bool) -> Update:
-    # An agent that is due already has a job on its way, or a run that will go straight on.
+    # An agent that is due already has a job on its way, or a thread that is going straight on.
     asleep = Member.objects.filter(Q(wake_at=None) | Q(wake_at__gt=now), pk=member_id)
     asleep = asleep.filter(kind=Member.Kind.AGENT) if even_if_timed else asleep.filter(wakes_at_once=True)
     return asleep, {"wake_at": now}
-
-
-def wake_role(role_id: UUID) -> None:
-    idle = Member.objects.filter(role=role_id, wake_at=None, wakes_at_once=True, is_active=True, paused=False)
-    for member_id in idle.order_by("idle_reason").values_list("id", flat=True)[:WOKEN_PER_ROLE]:
-        wake(member_id)
 
 
 def wake_gradually(member_ids: list[UUID]) -> None:

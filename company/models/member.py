@@ -41,7 +41,7 @@ class Member(Row):
     #: Tools whose every use needs a person's approval, besides those that its role lists.
     gated_tools = models.JSONField(default=list, blank=True)
     wakes_at_once = models.BooleanField(default=False)
-    #: When this agent should next look for work. It stays in the past for as long as there is some.
+    #: When this agent should next look for work. It stays in the past while it could start a run.
     wake_at = models.DateTimeField(null=True, blank=True)
     #: Why it is idle although it has work, as the end of a sentence that starts with its name.
     idle_reason = models.TextField(blank=True)

@@ -1,5 +1,6 @@
 """What follows from a change of status, whoever made it and why. These run inside an action."""
 
+from collections import Counter
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -11,18 +12,21 @@ from company.access.actor import Actor
 from company.access.policy import require_unarchived
 from company.access.queries import colleagues
 from company.actions.activity import record
-from company.actions.waking import wake_role
+from company.actions.waking import wake
 from company.celery import enqueue
 from company.db.prepared import Update, prepared, prepared_update
 from company.db.rows import load, store
-from company.models import Member
+from company.models import Member, Role
 from tasks.actions.delivery import SAVE_JOB, require_merged
 from tasks.actions.inbox import notify
 from tasks.actions.tallies import retally
 from tasks.models import ENDED, WORKABLE, Goal, InboxItem, Issue, Reason, Status, Wait
 from tasks.models.inbox import KEPT_ON_MOVE
+from tasks.queries import held_issues
 
 ROUTING_JOB = "agents.route"
+# An agent goes straight on to the next issue, so there is no need to wake every agent in a role.
+WOKEN_PER_ROLE = 3
 UNHELD: dict[str, Any] = {"holder": None, "lease_expires_at": None, "doing": ""}
 NOT_WAITING: dict[str, Any] = {"waits_for": Wait.NOTHING, "waits_on": None, "wait_reason": ""}
 #: When a person acts on an issue, the counters behind its limits are reset.
@@ -99,7 +103,7 @@ def notify_responsible(actor: Actor, issue: Issue, reason: Reason, text: str = "
 def _seek_assignee(actor: Actor, issue: Issue) -> None:
     if role := issue.assignee_role:
         if colleagues(actor.company_id).filter(role=role, kind=Member.Kind.AGENT).exists():
-            wake_role(role.id)
+            _wake_role(role)
         else:
             text = f"No agent has the role {role}."
             notify(Actor.system(actor.company_id), issue.sponsor_id, Reason.UNASSIGNED, issue, text=text)
@@ -107,6 +111,15 @@ def _seek_assignee(actor: Actor, issue: Issue) -> None:
         enqueue(ROUTING_JOB, issue.id)
     else:
         notify(actor, issue.sponsor_id, Reason.UNASSIGNED, issue)
+
+
+def _wake_role(role: Role) -> None:
+    """Wake those of its agents that hold the fewest issues."""
+    asleep = Member.objects.filter(role=role, wake_at=None, wakes_at_once=True, is_active=True, paused=False)
+    if ids := list(asleep.order_by("idle_reason").values_list("id", flat=True)):
+        held = Counter(held_issues().filter(company=role.company_id).values_list("assignee", flat=True))
+        for member_id in sorted(ids, key=lambda id: held[id])[:WOKEN_PER_ROLE]:
+            wake(member_id)
 
 
 def _sync_goal_status(issue: Issue) -> None:

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from company.access.actor import Actor
@@ -12,6 +12,7 @@ from company.db.rows import store
 from company.models import JobFailure
 from tasks.actions.inbox import alert, notify
 from tasks.models import WORKABLE, Issue, Reason, Status, Wait
+from tasks.queries import held_issues
 
 STALLED_AFTER = timedelta(hours=1)
 _REPORTING = "report a failure"
@@ -24,7 +25,8 @@ def report_stuck_work(managers: Any) -> None:
     stalled = Q(
         status__in=WORKABLE, holder=None, open_blockers=0, updated_at__lt=timezone.now() - STALLED_AFTER
     )
-    stalled &= Q(waits_for=Wait.NOTHING) & (Q(assignee__wake_at=None) | Q(assignee__paused=True))
+    is_idle = Q(assignee__wake_at=None) & ~Exists(held_issues().filter(assignee=OuterRef("assignee")))
+    stalled &= Q(waits_for=Wait.NOTHING) & (is_idle | Q(assignee__paused=True))
     stuck = Issue.objects.filter(blocked | stalled, assignee__manager__in=managers, manager_told=False)
     sweep("tell a manager of stuck work", stuck, _tell_manager, most=100)
 

@@ -34,6 +34,9 @@ def check_holders(company, issues):
     by_id = {issue.id: issue for issue in issues}
     entitled = Counter(run.issue_id for run in working if by_id[run.issue_id].last_holder == run.id)
     assert max(entitled.values(), default=1) == 1
+    live = Counter((run.agent, run.kind) for run in runs.values() if run.status == "running")
+    for (agent, kind), count in live.items():
+        assert kind == "chat" or count <= agent.concurrency, f"{agent} has {count} live {kind} runs"
 
 
 def check_money(company, issues):

@@ -5,7 +5,7 @@ import pytest
 from agents.actions.runs import retry, stop_run
 from agents.demo.model_server import Raw, call, in_turn
 from agents.models import Run
-from agents.scheduler.heartbeat import heartbeat, start_run
+from agents.scheduler.heartbeat import heartbeat
 from agents.scheduler.tick import tick
 from company.access.queries import role_named
 from company.models import Revision
@@ -47,12 +47,6 @@ def test_a_timer_an_assignment_and_a_mention_together_give_one_run(clock, acme, 
     assert (Run.objects.count(), len(model.prompts)) == (1, 1)
     assert "please hurry" in model.prompts[0].text
     assert not InboxItem.objects.filter(member=acme.engineer, handled_at=None).exists()
-
-
-def test_an_agent_has_one_live_run(acme):
-    acme.issue(assignee=acme.engineer), acme.issue(assignee=acme.engineer)
-    assert start_run(acme.company.id, acme.engineer.id)
-    assert start_run(acme.company.id, acme.engineer.id) is None
 
 
 def test_a_full_worker_goes_on_to_the_agents_that_it_turned_away(acme, settings):
