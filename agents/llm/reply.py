@@ -72,6 +72,10 @@ class Reply:
         return "".join(self.pieces[-_PREVIEW_PIECES:])
 
     @property
+    def text(self) -> str:
+        return "".join(self._text)
+
+    @property
     def most_output(self) -> int:
         """In tokens, if the model stops now: one for each byte that came, and what it had time to hide."""
         seconds = time.monotonic() - self._asked_at + _NOTICE_SECONDS
@@ -96,7 +100,7 @@ class Reply:
             self._provider_fields |= delta.get("provider_specific_fields", {})
 
     def completion(self, native_reason: str, max_tokens: int) -> Completion:
-        text, reasons = "".join(self._text), {self._finish_reason, native_reason}
+        text, reasons = self.text, {self._finish_reason, native_reason}
         if not native_reason and self.usage and self.usage.completion_tokens == max_tokens:
             reasons.add("length")
         calls = [

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agents.llm.errors import CallError, ErrorKind
 from agents.llm.reply import Reply
-from agents.models import Charge
+from agents.models import Charge, Run
 from agents.runs.live import LiveRun
 from company.db.transactions import atomically, release_connection
 
@@ -24,6 +24,7 @@ RESERVATION_MARGIN_SECONDS = 60
 class Watch:
     def __init__(self, live: LiveRun, charge: Charge, timeout: float) -> None:
         self.live, self.charge, self.timeout = live, charge, timeout
+        self._is_chat = live.run.kind == Run.Kind.CHAT
         self._heard_at = 0.0
         self._looked_at = time.monotonic()
         self._deadline = self._looked_at + live.agent.max_run_seconds - live.run.seconds
@@ -33,7 +34,8 @@ class Watch:
         now = time.monotonic()
         if now > self._deadline:
             raise CallError(ErrorKind.STOPPED, "The run's time ran out during the call.")
-        if now - self._looked_at >= LOOK_EVERY_SECONDS:
+        # In a chat, a person reads along.
+        if self._is_chat or now - self._looked_at >= LOOK_EVERY_SECONDS:
             self._looked_at = now
             self._obey_stop(now)
             if reply.pieces and reply.heard_at != self._heard_at:
@@ -42,8 +44,10 @@ class Watch:
 
     def _note_progress(self, reply: Reply) -> None:
         """Without the company's lock, which would make all its open pages reload every second."""
+        scrub = self.live.scrub
+        text = scrub(reply.text) if self._is_chat else scrub(reply.preview)[-PREVIEW_LENGTH:]
         # The last word may be the start of a secret, which can be masked only once it is whole.
-        preview = self.live.scrub(reply.preview)[-PREVIEW_LENGTH:].rstrip(_WORD_CHARACTERS).rstrip()
+        preview = text.rstrip(_WORD_CHARACTERS).rstrip()
         expires_at = timezone.now() + timedelta(seconds=self.timeout + RESERVATION_MARGIN_SECONDS)
         with atomically():
             reserved = Charge.objects.filter(pk=self.charge.id, state=Charge.State.RESERVED)

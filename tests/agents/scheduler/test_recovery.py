@@ -13,7 +13,7 @@ from agents.scheduler.tick import tick
 from agents.tools.base import Effect, Tool
 from agents.tools.toolbox import all_tools
 from company.celery import app
-from company.models import Activity, Revision
+from company.models import Activity, Member, Revision
 from tasks.actions import comments
 from tasks.models import Comment, InboxItem, Issue, Status, Wait
 from tests.support.cast import fresh, work_until_quiet
@@ -78,6 +78,8 @@ CRASH_POINTS = {
 def work_through_crashes(clock, rounds=4):
     for _ in range(rounds):
         with suppress(Killed):
+            # The script expects the plan to wait before the study ends.
+            heartbeat(Member.objects.get(name="Engineer").id)
             work_until_quiet()
         clock.shift(timedelta(seconds=22))
         tick()
@@ -106,6 +108,7 @@ def test_a_crash_before_the_nudge_loses_no_wake_up(clock, acme, model, monkeypat
     acme.issue("Plan", assignee=acme.engineer)
     for _ in range(3):
         while sent:
+            sent.sort(key=str(acme.analyst.id).__eq__)
             with suppress(Killed):
                 heartbeat(sent.pop(0))
         clock.shift(timedelta(seconds=22))
