@@ -14,7 +14,7 @@ from agents.core.process import Outcome
 from agents.workspace.sandbox import bubblewrap
 from agents.workspace.sandbox.access import Access, environment, limited, shell_argv
 from agents.workspace.sandbox.bridges import Bridge, forward_to
-from agents.workspace.sandbox.session import Launcher, SandboxEnded, Session
+from agents.workspace.sandbox.session import Launcher, SandboxEnded, Session, run_on_host
 from company.core.errors import Forbidden
 
 __all__ = ["Bridge", "NoSandbox", "Sandbox", "Session", "fault", "forward_to"]
@@ -62,11 +62,7 @@ class Sandbox(Access):
 
 
 def _launcher() -> Launcher:
-    return _run_on_host if fault() else bubblewrap.run
-
-
-def _run_on_host(access: Access, argv: Sequence[str], *, is_init: bool = False, **options: Any) -> Outcome:
-    return process.run(argv, cwd=access.folder, env=access.env, **options)
+    return run_on_host if fault() else bubblewrap.run
 
 
 @cache

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +20,22 @@ Serve = Callable[[StreamReader, StreamWriter], Awaitable[object]]
 Streams = tuple[StreamReader, StreamWriter]
 
 
+class Loopback(Protocol):
+    """The way into a sandbox, which its session offers."""
+
+    async def connect(self, host: str, port: int) -> Streams: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Bridge:
     #: Answers one connection, on the process's event loop.
     serve: Serve
     #: The variables that point commands at it, given its port.
     variables: Callable[[int], Mapping[str, str]] = lambda port: {}
+    #: By default any free one. A bridge that names its port is left out where the loopback is the host's.
+    port: int = 0
+    #: Called with the session, before its first command.
+    opened: Callable[[Loopback], object] = lambda session: None
 
 
 def forward_to(address: Path | tuple[str, int]) -> Serve:

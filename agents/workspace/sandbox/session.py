@@ -1,5 +1,6 @@
 """A sandbox that lasts. Its commands share its files in /tmp, its processes and its loopback interface."""
 
+import asyncio
 import marshal
 import math
 import os
@@ -11,9 +12,10 @@ import sysconfig
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, Self
 from uuid import UUID
@@ -24,7 +26,8 @@ from agents.core import process
 from agents.core.background import in_background, on_event_loop
 from agents.core.process import Outcome
 from agents.workspace.sandbox.access import Access, environment, limited, shell_argv
-from agents.workspace.sandbox.bridges import Bridge, answer
+from agents.workspace.sandbox.bridges import Bridge, Streams, answer
+from agents.workspace.sandbox.supervisor import START
 from company.core.errors import AgainstRule
 
 #: All its processes together may use as much as this many commands. One that uses too much is stopped alone.
@@ -47,6 +50,11 @@ class SandboxEnded(AgainstRule):
         self.cause = cause
 
 
+def run_on_host(access: Access, argv: Sequence[str], *, is_init: bool = False, **options: Any) -> Outcome:
+    """The launcher that isolates nothing."""
+    return process.run(argv, cwd=access.folder, env=access.env, **options)
+
+
 class Session:
     def __init__(
         self,
@@ -56,18 +64,21 @@ class Session:
         company_id: UUID | None = None,
     ) -> None:
         self.access, self._company_id = access, company_id
+        self._has_own_loopback = (
+            sys.platform == "linux" and launcher is not run_on_host and not access.network
+        )
         self._ports: dict[Bridge, int] = {}
         self._answering: list[Future[None]] = []
         self._frozen: set[psutil.Process] = set()
         self._closing = threading.Event()
         self._control, theirs = _channel()
-        self._life = in_background(partial(self._supervise, launcher, len(bridges), theirs))
+        self._life = in_background(partial(self._supervise, launcher, theirs))
         try:
             self._supervisor = psutil.Process(_pid_from(self._control))
-            for bridge in bridges:
-                listener = _socket_from(self._control)
-                self._ports[bridge] = listener.getsockname()[1]
-                self._answering.append(on_event_loop(answer(bridge, listener)))
+            # Those that name their ports go first.
+            for bridge in sorted(bridges, key=lambda bridge: -bridge.port):
+                if not bridge.port or (self._has_own_loopback and bridge.port not in self._ports.values()):
+                    self._listen(bridge)
         except (OSError, psutil.Error):
             raise SandboxEnded(self._cause_of_end()) from None
 
@@ -83,6 +94,20 @@ class Session:
 
     def port_of(self, bridge: Bridge) -> int:
         return self._ports[bridge]
+
+    async def connect(self, host: str, port: int) -> Streams:
+        """To a server that a command has started on a loopback address. Never to one of the host's."""
+        if not self._has_own_loopback:
+            raise ConnectionRefusedError
+        for address in ("127.0.0.1", "::1") if host == "localhost" else [str(ip_address(host))]:
+            with suppress(OSError), ExitStack() as stack:
+                family = socket.AF_INET6 if ":" in address else socket.AF_INET
+                client = stack.enter_context(await asyncio.to_thread(self._socket, family))
+                client.setblocking(False)
+                await asyncio.get_running_loop().sock_connect(client, (address, port))
+                stack.pop_all()
+                return await asyncio.open_connection(sock=client)
+        raise ConnectionRefusedError
 
     def shell(self, command: str, **options: Any) -> Outcome:
         return self.run(shell_argv(command), **options)
@@ -110,7 +135,7 @@ class Session:
         def start(streams: Sequence[int]) -> _Command:
             try:
                 with theirs:
-                    socket.send_fds(self._control, [b"."], [*streams, theirs.fileno()])
+                    socket.send_fds(self._control, [START], [*streams, theirs.fileno()])
                 return _Command(ours, request)
             except OSError:
                 raise SandboxEnded(self._cause_of_end()) from None
@@ -141,15 +166,36 @@ class Session:
             self._control.shutdown(socket.SHUT_RDWR)
         self._life.exception()
 
-    def _supervise(self, launcher: Launcher, ports: int, control: socket.socket) -> Outcome:
+    def _supervise(self, launcher: Launcher, control: socket.socket) -> Outcome:
         """In a thread of its own, which holds the whole sandbox to the limits between commands too."""
         needed = [_SUPERVISOR, _PYTHON, Path(sysconfig.get_path("stdlib"))]
         env = {name: value for name in ["LD_LIBRARY_PATH"] if (value := os.environ.get(name))}
         access = replace(self.access, readable=[*self.access.readable, *needed], env=env)
-        argv = [str(_PYTHON), "-ISB", str(_SUPERVISOR), str(ports)]
+        argv = [str(_PYTHON), "-ISB", str(_SUPERVISOR)]
         limits = {"seconds": math.inf, "shares": SHARES, "should_stop": self._closing.is_set}
         with control:
             return launcher(access, argv, is_init=True, stdio=control, **limits)
+
+    def _listen(self, bridge: Bridge) -> None:
+        listener = self._socket(socket.AF_INET)
+        listener.bind(("127.0.0.1", bridge.port))
+        listener.listen(socket.SOMAXCONN)
+        self._ports[bridge] = listener.getsockname()[1]
+        bridge.opened(self)
+        self._answering.append(on_event_loop(answer(bridge, listener)))
+
+    def _socket(self, family: int) -> socket.socket:
+        """One that belongs to the sandbox's network, as a socket does to the one in which it was made."""
+        if not self._has_own_loopback:
+            return socket.socket(family)
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs:
+                socket.send_fds(self._control, [bytes([family])], [theirs.fileno()])
+            ours.settimeout(ANSWER_SECONDS)
+            for descriptor in socket.recv_fds(ours, 1, 1)[1]:
+                return socket.socket(fileno=descriptor)
+        raise ConnectionError
 
     def _cause_of_end(self) -> str:
         with suppress(TimeoutError):
@@ -220,12 +266,3 @@ def _pid_from(channel: socket.socket) -> int:
     if not hello:
         raise ConnectionError
     return struct.unpack("3i", credentials[0][2])[0] if sys.platform == "linux" else int(hello)
-
-
-def _socket_from(channel: socket.socket) -> socket.socket:
-    # `socket.recv_fds` leaves no room for the credentials that come too.
-    _, extras, _, _ = channel.recvmsg(1, socket.CMSG_SPACE(12) + socket.CMSG_SPACE(4))
-    for _, kind, data in extras:
-        if kind == socket.SCM_RIGHTS:
-            return socket.socket(fileno=struct.unpack("i", data)[0])
-    raise ConnectionError

@@ -1,4 +1,4 @@
-"""The first process of a sandbox. It opens its ports and starts its commands, and all end when it does.
+"""The first process of a sandbox. It makes its sockets and starts its commands, and all end when it does.
 
 It runs by itself on the standard library, with a socket to Pulseboard as its input. It decides nothing:
 Pulseboard measures and stops commands from outside.
@@ -14,10 +14,12 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
+#: Any other request is the number of an address family.
+START = b"\0"
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
 
 
-def main(ports: int) -> None:
+def main() -> None:
     if sys.platform == "linux":
         prctl = ctypes.CDLL(None).prctl
         # Commands run as the same user. This keeps them from tracing it and from its memory and sockets.
@@ -27,11 +29,7 @@ def main(ports: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     control = socket.socket(fileno=0)
     control.setblocking(True)
-    listeners = [socket.create_server(("127.0.0.1", 0), backlog=1024) for _ in range(ports)]
     control.sendall(b"%10d" % os.getpid())
-    for listener in listeners:
-        with listener:
-            socket.send_fds(control, [b"."], [listener.fileno()])
     groups: set[int] = set()
     try:
         _serve(control, groups)
@@ -55,12 +53,20 @@ def _serve(control: socket.socket, groups: set[int]) -> None:
             message, descriptors, _, _ = socket.recv_fds(control, 1, 4)
             if not message:
                 return
-            pid, channel = _start(descriptors)
-            channels[pid] = channel
-            groups.add(pid)
+            if message == START:
+                pid, channel = _start(descriptors)
+                channels[pid] = channel
+                groups.add(pid)
+            else:
+                _send_socket(descriptors[0], family=message[0])
         _report_exits(channels)
         # The number of a group that has ended may go to another.
         groups -= {group for group in groups - channels.keys() if not _signal_group(group, 0)}
+
+
+def _send_socket(channel: int, family: int) -> None:
+    with suppress(OSError), socket.socket(fileno=channel) as answer, socket.socket(family) as made:
+        socket.send_fds(answer, [b"."], [made.fileno()])
 
 
 def _start(descriptors: list[int]) -> tuple[int, socket.socket]:
@@ -111,4 +117,4 @@ def _signal_group(group: int, number: int) -> bool:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main()

@@ -15,6 +15,7 @@ import pytest
 from agents.core import meter, process
 from agents.core.background import on_event_loop
 from agents.workspace.sandbox import Bridge, Sandbox, forward_to
+from agents.workspace.sandbox.bridges import splice
 from tests.support.waiting import wait_until
 
 FIFTY_AT_ONCE = """
@@ -99,6 +100,22 @@ def test_a_bridge_streams_many_connections_to_a_unix_socket(tmp_path, request, i
     bridge = Bridge(forward_to(tmp_path / "s"), lambda port: {"PORT": str(port)})
     outcome = Sandbox(folder, bridges=[bridge], trusted=True).run(["python3", "-Sc", FIFTY_AT_ONCE])
     assert outcome.report == "LAST word\n[Exit status 0.]"
+
+
+def test_a_bridge_can_name_its_port_and_reach_a_server_inside_but_not_the_hosts(tmp_path):
+    sessions = []
+
+    async def to_inner_port(reader, writer):
+        await splice((reader, writer), await sessions[0].connect("localhost", 5432))
+
+    bridges = [Bridge(to_inner_port, port=80, opened=sessions.append), Bridge(shout, port=5432)]
+    with (
+        Sandbox(tmp_path, bridges=bridges).open() as session,
+        socket.create_server(("127.0.0.1", 0)) as hosts,
+    ):
+        assert session.shell("exec 3<>/dev/tcp/127.0.0.1/80; echo hi >&3; head -1 <&3").output == "HI\n"
+        with pytest.raises(ConnectionRefusedError):
+            on_event_loop(session.connect(*hosts.getsockname())).result()
 
 
 def test_closing_ends_the_connections_and_leaves_no_descriptor(tmp_path):
