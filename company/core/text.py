@@ -47,6 +47,10 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def one_line(text: str, limit: int) -> str:
+    return shorten(" ".join(text[: 10 * limit].split()), limit)
+
+
 def distinct_name(name: str, taken: Iterable[str]) -> str:
     """The name or, if it is taken, the name with the lowest free number: “Shop (2)”."""
     folded = set(map(fold, taken))

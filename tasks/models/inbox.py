@@ -48,6 +48,8 @@ class InboxItem(models.Model):
     shown_to = models.UUIDField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
     handled_at = models.DateTimeField(null=True)
+    #: For a question to a person: when it is raised again, if it is still unanswered.
+    remind_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
@@ -61,4 +63,5 @@ class InboxItem(models.Model):
                 fields=["member", "reason", "id"], condition=Q(handled_at=None), name="open_by_member"
             ),
             models.Index(fields=["issue", "member"], condition=Q(handled_at=None), name="open_by_issue"),
+            models.Index(fields=["remind_at"], condition=Q(remind_at__isnull=False), name="reminders"),
         ]

@@ -192,6 +192,16 @@ class Issue(Row):
                 condition=Q(assignee_role__isnull=False),
                 name="by_role",
             ),
+            models.Index(
+                fields=["reviewer", "status", "priority", "number"],
+                condition=Q(reviewer__isnull=False),
+                name="by_reviewer",
+            ),
+            models.Index(
+                fields=["sponsor", "status", "priority", "number"],
+                condition=Q(assignee=None, assignee_role=None, ended_at=None),
+                name="unassigned_by_sponsor",
+            ),
         ]
 
     def __str__(self) -> str:
