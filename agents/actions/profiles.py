@@ -34,6 +34,7 @@ class ProfileFields(TypedDict, total=False):
     cached_input_price: int | None
     max_output_tokens: int
     reasoning_effort: str
+    sees_images: bool | None
     context_window: int | None
     timeout_seconds: int
     fallback: ModelProfile | None
@@ -79,6 +80,7 @@ def _fill(actor: Actor, profile: ModelProfile, fields: ProfileFields) -> None:
     profile.reasoning_effort = fields.get("reasoning_effort", profile.reasoning_effort)
     if profile.reasoning_effort not in ("", *(efforts := ModelProfile.ReasoningEffort.values)):
         raise Malformed(f"The reasoning effort must be one of {', '.join(efforts)}.", field="reasoningEffort")
+    profile.sees_images = fields.get("sees_images", profile.sees_images)
     profile.fallback = fields.get("fallback", profile.fallback)
     if profile.fallback == profile:
         raise AgainstRule("A model cannot be its own fallback.", field="fallbackId")

@@ -50,7 +50,7 @@ class ProfileAdmin(ArchivableAdmin):
     dollars = ("input_price", "output_price", "cached_input_price")
     form = ProfileForm
     fieldsets = (
-        (None, {"fields": ("name", "model", "api_base", "fallback", "health")}),
+        (None, {"fields": ("name", "model", "api_base", "sees_images", "fallback", "health")}),
         ("Key", {"fields": ("stored_key", "api_key", "api_key_env")}),
         ("Prices", {"fields": dollars, "description": "Leave them empty for the listed prices; 0 is free."}),
         (

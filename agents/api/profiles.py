@@ -36,6 +36,7 @@ class ModelResponse(Response):
     cached_input_usd_per_mtok: Dollars | None = read_from("cached_input_price")
     max_output_tokens: int
     reasoning_effort: Annotated[str | None, BeforeValidator(lambda effort: effort or None)]
+    sees_images: bool | None = Field(description="Null: as LiteLLM knows the model.")
     context_window: int | None
     timeout_seconds: int
     fallback_id: UUID | None
@@ -58,6 +59,7 @@ class ModelChanges(Body):
     reasoning_effort: str | None = omitted(
         description=f"{', '.join(ModelProfile.ReasoningEffort.values)}. Null: a default that suits the model."
     )
+    sees_images: bool | None = omitted(description="Null: as LiteLLM knows the model.")
     context_window: int | None = OMITTED
     timeout_seconds: int = OMITTED
     fallback_id: UUID | None = OMITTED

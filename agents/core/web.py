@@ -1,12 +1,13 @@
-"""Fetching a public web page as text."""
+"""Fetching a public web page, and its text."""
 
+import mimetypes
 import time
 from email.message import Message
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
-from uuid import UUID
+from urllib.parse import urlsplit
 
 from agents.core.background import Stopped, in_background, wait_for
-from agents.core.pdf import is_pdf, pdf_text
 from agents.core.process import ON_REQUEST, Poll
 from company.access.policy import Paused
 from company.core.errors import AgainstRule, Forbidden, Malformed, TooLarge
@@ -24,16 +25,23 @@ _LIKE_ASCII = ("utf-7", "hz")
 _TOO_SLOW = "The page was still loading when its time ran out."
 
 
-def fetch_text(url: str, company_id: UUID, should_stop: Poll) -> str:
-    """In a thread, since a site that sends a byte now and then can outlast every socket timeout."""
+def fetch(url: str, should_stop: Poll) -> tuple[bytes, str]:
+    """The body and its type. In a thread, since a byte now and then can outlast every socket timeout."""
     deadline = time.monotonic() + SECONDS
     try:
-        body, content_type = wait_for(in_background(lambda: _download(url, deadline)), SECONDS, should_stop)
+        return wait_for(in_background(lambda: _download(url, deadline)), SECONDS, should_stop)
     except Stopped:
         raise Paused(f"The page was not read, because {ON_REQUEST}.") from None
     except TimeoutError:
         raise AgainstRule(_TOO_SLOW) from None
-    return pdf_text(body, company_id, should_stop) if is_pdf(body) else _text_of(body, content_type)
+
+
+def file_name(url: str, content_type: str) -> str:
+    """Its end says which kind of Office file the body is."""
+    path = PurePosixPath(urlsplit(url).path)
+    suffix = mimetypes.guess_extension(content_type.partition(";")[0].strip())
+    is_vague = suffix in (None, ".bin", ".zip")
+    return path.name if is_vague else f"{path.stem or 'page'}{suffix}"
 
 
 def _download(url: str, deadline: float) -> tuple[bytes, str]:
@@ -83,11 +91,13 @@ def _body_of(response: "Response", deadline: float) -> bytes:
     return bytes(body)
 
 
-def _text_of(body: bytes, content_type: str) -> str:
+def text_of(body: bytes, content_type: str) -> str:
     header = Message()
     header["Content-Type"] = content_type
     if (encoding := header.get_content_charset() or _detect(body)) is None:
-        raise Malformed(f"The page is {header.get_content_type()}, which is neither text nor a PDF.")
+        raise Malformed(
+            f"The page is {header.get_content_type()}, which is not text, a picture or a document."
+        )
     try:
         text = body.decode(encoding, errors="replace").removeprefix("\ufeff")
     except (LookupError, ValueError):

@@ -18,7 +18,7 @@ from company.core.text import fold
 from company.models import Company, Role
 
 _COPIED = ("name", "model", "api_base", "input_price", "output_price", "cached_input_price")
-_LIMITS = ("max_output_tokens", "reasoning_effort", "context_window", "timeout_seconds")
+_LIMITS = ("max_output_tokens", "reasoning_effort", "sees_images", "context_window", "timeout_seconds")
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,22 @@
 import random
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
 from django.utils import timezone
 
+from agents.core.image_messages import MOST_IMAGES, images_in, images_shown, with_images
 from agents.llm import breaker
 from agents.llm.client import Completion, Message, complete, connection_of
 from agents.llm.errors import CallError, ErrorKind
 from agents.llm.options import reasoning_options, size_options
-from agents.llm.pricing import Pricing, pricing_of
+from agents.llm.pricing import Pricing, most_image_tokens, most_images, pricing_of
 from agents.llm.watching import RESERVATION_MARGIN_SECONDS, Watch
 from agents.models import Charge, ModelProfile, Step
+from agents.runs.images import data_urls
 from agents.runs.interruptions import LimitReached, Park, RunOver
 from agents.runs.live import LiveRun
 from agents.spend.alerts import alert_used_up
@@ -41,11 +43,15 @@ class Request:
     save: Callable[[Completion, dict[str, Any]], object]
     #: The last reply was cut off, so this one may take all the room that the window has left.
     needs_room: bool = False
+    #: Lowered for a server that has refused the pictures.
+    most_images: int = MOST_IMAGES
 
 
 def call(live: LiveRun, profile_id: UUID, request: Request) -> None:
     if live.run.seconds >= live.agent.max_run_seconds:
         raise CallError(ErrorKind.STOPPED, "The run's time has run out.")
+    if images_in(request.messages):
+        request = _with_images(request, load(ModelProfile, profile_id))
     profile, pricing, charge, started = None, None, None, time.monotonic()
     try:
         with live.next_step():
@@ -70,6 +76,20 @@ def call(live: LiveRun, profile_id: UUID, request: Request) -> None:
         _save_failure(live, profile, charge, error, time.monotonic() - started)
         raise
     _save_completion(live, pricing, charge, request, completion, time.monotonic() - started)
+
+
+def _with_images(request: Request, profile: ModelProfile) -> Request:
+    """The pictures that this model takes go into the messages, and their most tokens into the size."""
+    most = min(most_images(profile), request.most_images)
+    shown = images_shown(request.messages, most)
+    messages = with_images(request.messages, profile.model, most, data_urls(shown).__getitem__)
+    tokens = sum(most_image_tokens(profile.model, image["size"]) for image in shown)
+
+    def save(completion: Completion, fields: dict[str, Any]) -> None:
+        # From this the run's page knows which pictures the model saw.
+        request.save(replace(completion, data=completion.data | {"most_images": most}), fields)
+
+    return replace(request, messages=messages, size=request.size + tokens, save=save)
 
 
 def reserve_for_run(

@@ -30,6 +30,11 @@ _BAD_TOOL_CALL = _any_of(
     r"(error parsing|failed to parse) tool call|tool call parsing failed|XML syntax error on line",
     r"invalid sequence as part of ToolUse",
 )
+NO_IMAGES = _any_of(
+    r"(not support|unsupported|unknown variant|that support|too many|at most|number of)\W[^.]{0,40}image",
+    r"(image\w*|vision|multi-?modal)[^.]{0,40}(not|only) (supported|enabled)|not a multi-?modal",
+    r"(could not|unable to|failed to) (process|decode|load)[^.]{0,20}image|content must be a string",
+)
 _OVERFLOW = _any_of(
     r"(maximum|max|configured) (context|prompt|allowed input) (length|size)",
     r"(exceeds?|greater than|longer than|overflows) [\w' ]{0,24}context",
@@ -105,7 +110,7 @@ def classify(error: Exception, exchange: Exchange, *, has_output: bool, max_toke
     # A report of a bad tool call quotes the model, whose words could match any of the other patterns.
     if _BAD_TOOL_CALL.search(text):
         kind = ErrorKind.BAD_TOOL_CALL
-    elif status == 403 and _MODERATED.search(text):
+    elif (status == 403 and _MODERATED.search(text)) or NO_IMAGES.search(message):
         kind = ErrorKind.REFUSED
     elif status in (401, 402, 403, 404):
         kind = ErrorKind.INCIDENT

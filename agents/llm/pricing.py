@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from math import inf
+from math import ceil, inf
 from typing import Any
 
+from agents.core.image_messages import MOST_IMAGES
+from agents.core.replay import is_claude
 from agents.core.tokens import BYTES_PER_TOKEN
 from agents.llm.client import Completion, load_litellm
 from agents.llm.errors import CallError, ErrorKind
@@ -16,6 +18,10 @@ MILLION = 10**6
 DEFAULT_WINDOW = 32_768
 # Providers wrap messages and tools in text of their own.
 MARGIN_TOKENS = 600
+# Providers that take fewer pictures in one request than `MOST_IMAGES`.
+_FEWER_IMAGES = {re.compile("^(groq|cerebras)/"): 5, re.compile("[sx]tral|llama.?4", re.IGNORECASE): 8}
+#: Stands in for a picture's unknown size. Providers scale a larger one down or refuse it.
+_LARGEST_IMAGE = (3072, 3072)
 _XAI = re.compile(r"^xai/|\bgrok-", re.IGNORECASE)
 _LONG_PROMPT = r"(?:_above_(\d+)k_tokens)?"
 _INPUT_RATE = re.compile(r"(?:input_cost_per_token|cache_creation_input_token_cost)" + _LONG_PROMPT)
@@ -146,6 +152,31 @@ def window_of(profile: ModelProfile) -> int:
     listed = listing_of(profile.model).get("max_input_tokens") or DEFAULT_WINDOW
     # Ollama allocates memory for the whole window that it is asked for.
     return profile.context_window or (min(listed, DEFAULT_WINDOW) if is_ollama(profile) else listed)
+
+
+def most_images(profile: ModelProfile) -> int:
+    """How many pictures one request may hold. 0 for a model that does not see."""
+    if not sees_images(profile):
+        return 0
+    return next((most for name, most in _FEWER_IMAGES.items() if name.search(profile.model)), MOST_IMAGES)
+
+
+def sees_images(profile: ModelProfile) -> bool:
+    if profile.sees_images is not None:
+        return profile.sees_images
+    return bool(listing_of(profile.model).get("supports_vision"))
+
+
+def most_image_tokens(model: str, size: tuple[int, int] | None = None) -> int:
+    """The most input tokens that one picture is billed as, with the words that introduce it."""
+    width, height = size or _LARGEST_IMAGE
+    if "gpt-4o-mini" in model:
+        # It bills a picture as many of its cheap tokens: a base, and up to eight tiles.
+        return 2833 + 8 * 5667 + 300
+    # Pixtral has the finest grid: 16 pixels, and a token at the end of each row.
+    by_grid = (ceil(width / 16) + 1) * ceil(height / 16)
+    # Claude scales down to 4,784 tokens. Others fill whole tiles: Llama 3.2 has the most, 4 of 1,601 tokens.
+    return (min(by_grid, 4784) if is_claude(model) else max(by_grid, 4 * 1601)) + 300
 
 
 def is_ollama(profile: ModelProfile) -> bool:

@@ -2,14 +2,17 @@
 
 import random
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from uuid import UUID
 
 from django.utils import timezone
 
+from agents.core.image_messages import images_in
 from agents.llm.breaker import OPEN_FOR, BeingProbed, Unavailable
 from agents.llm.calls import Request, call
-from agents.llm.errors import CallError, ErrorKind
+from agents.llm.errors import NO_IMAGES, CallError, ErrorKind
 from agents.models import ModelProfile
 from agents.runs.interruptions import Failure, Interruption, Park
 from agents.runs.live import LiveRun
@@ -32,7 +35,7 @@ def ask(live: LiveRun, request: Request) -> None:
     errors: list[CallError] = []
     for profile_id in filter(None, [main.id, main.fallback_id]):
         try:
-            with_quick_retries(partial(call, live, profile_id, request))
+            with_quick_retries(partial(_call_with_what_it_sees, live, profile_id, request))
         except CallError as error:
             if error.kind in (ErrorKind.OVERFLOW, ErrorKind.BAD_TOOL_CALL, ErrorKind.STOPPED):
                 raise
@@ -43,6 +46,17 @@ def ask(live: LiveRun, request: Request) -> None:
             return
     with live.transaction():
         raise defer_or_fail(live, errors)
+
+
+def _call_with_what_it_sees(live: LiveRun, profile_id: UUID, request: Request) -> None:
+    """A server may take fewer pictures than it was thought to: then the latest alone, and then none."""
+    try:
+        call(live, profile_id, request)
+    except CallError as error:
+        count = min(len(images_in(request.messages)), request.most_images)
+        if not (count and error.kind == ErrorKind.REFUSED and NO_IMAGES.search(str(error))):
+            raise
+        _call_with_what_it_sees(live, profile_id, replace(request, most_images=int(count > 1)))
 
 
 def model_of(live: LiveRun) -> ModelProfile:

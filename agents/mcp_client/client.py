@@ -1,5 +1,6 @@
 """Talking to somebody else's MCP server. The SDK is slow to import, and so is this module."""
 
+import base64
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -21,7 +22,7 @@ from agents.core.background import Stopped, on_event_loop, wait_for
 from agents.core.process import ON_REQUEST, Poll, never
 from agents.models.mcp import McpServer
 from company.access.network import refuse_private
-from company.core.errors import AgainstRule
+from company.core.errors import AgainstRule, Refusal
 from company.core.text import shorten
 
 T = TypeVar("T")
@@ -82,9 +83,12 @@ def list_tools(server: McpServer) -> list[types.Tool]:
     return tools
 
 
-def call_tool(server: McpServer, name: str, arguments: dict[str, Any], should_stop: Poll) -> str:
+def call_tool(
+    server: McpServer, name: str, arguments: dict[str, Any], should_stop: Poll, show: Callable[[bytes], str]
+) -> str:
+    """`show` gets each picture, and returns the text that stands for it."""
     result = _ask(server, lambda client: client.call_tool(name, arguments), should_stop, writes=True)
-    text = "\n".join(map(_text_of, result.content))
+    text = "\n".join(_text_of(part, show) for part in result.content)
     if not text and result.structured_content is not None:
         text = orjson.dumps(result.structured_content).decode()
     if result.is_error:
@@ -92,7 +96,7 @@ def call_tool(server: McpServer, name: str, arguments: dict[str, Any], should_st
     return text
 
 
-def _text_of(part: types.ContentBlock) -> str:
+def _text_of(part: types.ContentBlock, show: Callable[[bytes], str]) -> str:
     match part:
         case (
             types.TextContent(text=text)
@@ -101,7 +105,20 @@ def _text_of(part: types.ContentBlock) -> str:
             return text
         case types.ResourceLink():
             return f"{part.name}: {part.uri}"
-    return f"[One {part.type} is left out: only text is passed on.]"
+        case types.ImageContent(data=data):
+            return _picture_of(data, show)
+        case types.EmbeddedResource(resource=types.BlobResourceContents(blob=data, mime_type=str(kind))):
+            if kind.startswith("image/"):
+                return _picture_of(data, show)
+    return f"[One {part.type} is left out: only text and pictures are passed on.]"
+
+
+def _picture_of(data: str, show: Callable[[bytes], str]) -> str:
+    """The call has had its effect, so neither a bad picture nor a pause may fail it."""
+    try:
+        return show(base64.b64decode(data))
+    except (ValueError, Refusal) as error:
+        return f"[A picture is left out. {error}]"
 
 
 def _ask(

@@ -1,7 +1,8 @@
 """The board as an MCP server, on the official SDK. The SDK is slow to import, and so is this module."""
 
 import logging
-from collections.abc import Callable, Mapping
+from base64 import b64encode
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import httpx2
@@ -12,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError
 
+from agents.core.conversion import Picture
 from agents.mcp_server.session import McpSession
 from agents.tools.base import Effect
 from company.core.errors import Refusal
@@ -55,7 +57,7 @@ def _server(open_session: Callable[[], McpSession]) -> Server[Any]:
     @sync_to_async
     def call_tool(_: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            return _result(open_session().call(call.name, call.arguments or {}))
+            return _result(*open_session().call(call.name, call.arguments or {}))
         except Refusal as refusal:
             return _result(refusal.message, is_error=True)
         except Exception as error:
@@ -85,5 +87,6 @@ def _tools_of(session: McpSession) -> list[types.Tool]:
     ]
 
 
-def _result(text: str, *, is_error: bool = False) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+def _result(text: str, pictures: Sequence[Picture] = (), *, is_error: bool = False) -> types.CallToolResult:
+    images = (types.ImageContent(data=b64encode(x.data).decode(), mime_type=x.media_type) for x in pictures)
+    return types.CallToolResult(content=[types.TextContent(text=text), *images], is_error=is_error)

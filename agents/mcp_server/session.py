@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from agents.core.conversion import Picture
 from agents.core.tokens import clip
 from agents.mcp_server.board_tools import BOARD_TOOLS
 from agents.mcp_server.context import NO_ISSUE, CallContext, NoIssue
@@ -52,7 +53,7 @@ class McpSession:
         context = self._context(None)
         return [(tool, self._schema_of(tool)) for tool in self._tools().values() if _may_apply(tool, context)]
 
-    def call(self, name: str, arguments: dict[str, Any]) -> str:
+    def call(self, name: str, arguments: dict[str, Any]) -> tuple[str, list[Picture]]:
         tool, arguments = self._tools().get(name), dict(arguments)
         if tool is None:
             raise NotFound(f"You have no tool called “{shorten(name, 80)}”.")
@@ -70,7 +71,9 @@ class McpSession:
             if context.tainted and not was_tainted:
                 self._remember_taint()
         ending = " Your run is over: stop now." if isinstance(result, Ending) and self.run else ""
-        return self._scrub_and_clip(result + note_of(context.approval) + ending) or "(nothing)"
+        return self._scrub_and_clip(
+            result + note_of(context.approval) + ending
+        ) or "(nothing)", context.pictures
 
     def _scrub_and_clip(self, text: str) -> str:
         return clip(scrub(self.actor.company, text), RESULT_TOKENS)

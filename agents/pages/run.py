@@ -112,7 +112,19 @@ def show_step(request: HttpRequest, actor: Actor, id: UUID, number: int) -> Http
     return render(request, "agents/run/step.html", context)
 
 
+def show_image(request: HttpRequest, actor: Actor, id: UUID, image_id: UUID) -> HttpResponse:
+    run = find(actor, Run, id)
+    # Personal data in a picture cannot be masked.
+    actor.require_owner("see the pictures in a run")
+    image = run.images.filter(pk=image_id).first()
+    if image is None:
+        raise NotFound("This run has no such picture.")
+    headers = {"Cache-Control": "private, max-age=3600"}
+    return HttpResponse(bytes(image.data), content_type=image.media_type, headers=headers)
+
+
 urlpatterns = [
+    route("runs/<uuid:id>/images/<uuid:image_id>", name="run-image", get=show_image),
     route("runs/<uuid:id>", name="run", get=show),
     route("runs/<uuid:id>/steps/<int:number>", name="step", get=show_step),
 ]

@@ -1,16 +1,20 @@
 """The actor, issue and run that a briefing is written for, and that a tool works with."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from agents.core.conversion import File, Picture
 from agents.core.tokens import BYTES_PER_TOKEN
 from agents.guardrails.outside import as_data, looks_planted
 from agents.models import Agent, Run
 from agents.runs.live import LiveRun, fenced_actor
 from company.access.actor import Actor
 from company.core.errors import Forbidden
+from company.core.text import shorten
 from tasks.models import Approval, Issue
 
 LONGEST_RESULT = 10_000
+#: In one result. Each takes about this many tokens.
+MOST_PICTURES, PICTURE_TOKENS = 4, 2400
 
 
 @dataclass
@@ -27,6 +31,8 @@ class Context:
     tainted: bool = False
     #: Tokens that a tool's result may take before it is cut.
     token_budget: int = LONGEST_RESULT
+    #: What goes with the tool's result.
+    pictures: list[Picture] = field(default_factory=list)
 
     @property
     def is_reply(self) -> bool:
@@ -36,6 +42,24 @@ class Context:
     def page_bytes(self) -> int:
         """The page size for a tool that reads in parts. It leaves space for the hint on the next page."""
         return max(self.token_budget * BYTES_PER_TOKEN - 500, 300)
+
+    @property
+    def room_for_pictures(self) -> int:
+        return max(min(self.token_budget // PICTURE_TOKENS, MOST_PICTURES), 1) - len(self.pictures)
+
+    def file(self, name: str, data: bytes) -> File:
+        return File(shorten(" ".join(name.split()), 200), data, self.actor.company_id, self.should_stop)
+
+    def show_image(self, name: str, data: bytes) -> str:
+        """Add a picture to the tool's result, and return the line that stands for it there. It is slow."""
+        if self.room_for_pictures < 1:
+            return f"[{name} is left out: this result holds no more pictures.]"
+        return self.show(self.file(name, data).picture())
+
+    def show(self, *pictures: Picture) -> str:
+        self.pictures += pictures
+        about = ((each.name, "{}×{} pixels".format(*each.size), each.note) for each in pictures)
+        return "\n".join(f"[Picture: {', '.join(filter(None, parts))}]" for parts in about)
 
     def can_use(self, *tools: str) -> bool:
         """Whether its role has any of these. An outside program brings its own file tools and shell."""

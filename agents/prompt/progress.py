@@ -34,7 +34,8 @@ def summarize(live: LiveRun, transcript: Transcript, tokens: int) -> None:
     def save(completion: Completion, fields: dict[str, Any]) -> None:
         # Words beside a tool call are no summary, and must not replace an earlier one. The call is not made.
         text = "" if completion.data.get("tool_calls") else completion.text.strip()
-        transcript.add(live.add_step(Step.Kind.SUMMARY, text=text, data={"request": request}, **fields))
+        data = {"request": request, "most_images": completion.data.get("most_images", 0)}
+        transcript.add(live.add_step(Step.Kind.SUMMARY, text=text, data=data, **fields))
 
     try:
         ask(live, Request(messages, tools, len(orjson.dumps([messages, tools])), save))

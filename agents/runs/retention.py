@@ -8,7 +8,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from agents.models import Bookmark, Process, Run, Step, TaintedKey
+from agents.models import Bookmark, Image, Process, Run, Step, TaintedKey
 from company.actions.sweeps import sweep
 from company.db.transactions import atomically
 from company.models import ApiKey, Company
@@ -38,9 +38,9 @@ def _empty(company: Company) -> None:
             return
         done = ends[-1]
         with atomically():
-            Step.objects.filter(run__in=due.filter(finished_at__lte=done).values("id")).update(
-                text="", data={}, sealed_arguments=""
-            )
+            runs = due.filter(finished_at__lte=done).values("id")
+            Step.objects.filter(run__in=runs).update(text="", data={}, sealed_arguments="")
+            Image.objects.filter(run__in=runs).delete()
             Bookmark.objects.update_or_create(company_id=company_id, defaults={"emptied_runs": done})
 
 

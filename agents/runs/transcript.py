@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from agents.core.image_messages import MOST_IMAGES, images_in, usual_tokens, with_images
 from agents.core.replay import Message, messages_for_model, tools_for_model
 from agents.core.tokens import BYTES_PER_TOKEN
 from agents.models import Step
@@ -36,6 +37,8 @@ class Transcript:
         self.conversation_steps: list[Step] = []
         self.messages: list[Message] = []
         self.size = 0
+        #: For each picture in the messages.
+        self._image_tokens: list[int] = []
         #: The model's summaries of its own work in this run, oldest first.
         self.summaries: list[Step] = []
         #: Calls of the latest completion that have no step yet.
@@ -50,7 +53,7 @@ class Transcript:
 
     @property
     def tokens(self) -> int:
-        return self.size // BYTES_PER_TOKEN
+        return self.size // BYTES_PER_TOKEN + sum(self._image_tokens[-MOST_IMAGES:])
 
     @property
     def calls_in_completion(self) -> int:
@@ -86,7 +89,7 @@ class Transcript:
                 del self.open_calls[0]
 
     def _start_from(self, briefing: Step) -> None:
-        self.briefing, self.messages = briefing, []
+        self.briefing, self.messages, self._image_tokens = briefing, [], []
         self.size = len(orjson.dumps(self.tools))
         self._append({"role": "system", "content": briefing.data["system"]})
         self._append({"role": "user", "content": briefing.text})
@@ -97,10 +100,14 @@ class Transcript:
     def _append(self, message: Message) -> None:
         self.messages.append(message)
         self.size += len(orjson.dumps(message))
+        self._image_tokens += map(usual_tokens, images_in([message]))
 
 
 def prompt_of(step: Step) -> dict[str, Any]:
-    """Exactly what was sent to get this model step. Empty once the run's contents have been deleted."""
+    """Exactly what was sent to get this model step, with each picture's id in place of its bytes.
+
+    Empty once the run's contents have been deleted.
+    """
     request = step.data.get("request") if step.kind == Step.Kind.SUMMARY else None
     if step.kind == Step.Kind.SUMMARY and not request:
         return {"messages": step.data.get("messages", []), "tools": []}
@@ -108,15 +115,18 @@ def prompt_of(step: Step) -> dict[str, Any]:
     if any(each.kind == Step.Kind.BRIEFING and not each.data for each in earlier):
         return {"messages": [], "tools": []}
     transcript = Transcript(earlier)
+    stored = transcript.with_request(request) if request else transcript.messages
     messages = messages_for_model(
-        transcript.with_request(request) if request else transcript.messages, step.name
+        with_images(stored, step.name, step.data.get("most_images", 0), str), step.name
     )
     return {"messages": messages, "tools": tools_for_model(transcript.tools, step.name)}
 
 
 def message_of(step: Step) -> Message:
     if step.kind == Step.Kind.TOOL:
-        return {"role": "tool", "tool_call_id": step.data["call_id"], "name": step.name, "content": step.text}
+        result = {"role": "tool", "tool_call_id": step.data["call_id"], "name": step.name}
+        images = {"images": step.data["images"]} if "images" in step.data else {}
+        return result | {"content": step.text} | images
     if step.kind == Step.Kind.MESSAGE:
         return {"role": "user", "content": step.text}
     # Providers refuse a history that holds an empty message, or arguments that are not a JSON object.
@@ -124,6 +134,11 @@ def message_of(step: Step) -> Message:
     if calls := step.data.get("tool_calls"):
         return message | {"tool_calls": [_well_formed(call) for call in calls]}
     return message if step.text.strip() else message | {"content": "(nothing)"}
+
+
+def tokens_of(step: Step) -> int:
+    message = message_of(step)
+    return len(orjson.dumps(message)) // BYTES_PER_TOKEN + sum(map(usual_tokens, images_in([message])))
 
 
 def parse_arguments(text: str) -> dict[str, Any] | None:

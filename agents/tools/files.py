@@ -13,6 +13,7 @@ from agents.tools.board import only_project_of, project_named
 from agents.tools.edits import Edit, edited
 from agents.tools.listing import listing
 from agents.tools.remote import remote_tools_of
+from agents.tools.viewing import pictures_for, scans_in
 from agents.workspace import paths
 from agents.workspace.attachments import attachments_of
 from agents.workspace.branch import Branch
@@ -93,16 +94,30 @@ def search_files(context: Context, pattern: str, path: str = ".", project: str =
 
 
 @tool(Effect.READ, verbatim=True, result_tokens=READ_TOKENS, doing="reading files")
-def read_file(context: Context, path: str, from_line: int = 1, to_line: int = 0, project: str = "") -> str:
-    """Read a file, with line numbers."""
+def read_file(
+    context: Context, path: str, from_line: int = 1, to_line: int = 0, project: str = "", page: int = 0
+) -> str:
+    """Read a file, with line numbers. Also a picture, an Office file, or a PDF or its page."""
     workspace = _to_read(context, project)
-    file = TextFile(path, paths.read(workspace.folder, _unmasked(context, workspace, path)))
+    found = context.file(path, paths.read(workspace.folder, _unmasked(context, workspace, path)))
+    if pictures := pictures_for(context, found, page):
+        return pictures
+    shown = _lines(
+        context,
+        TextFile(path, found.text().encode() if found.is_document else found.data),
+        from_line,
+        to_line,
+    )
+    return shown + scans_in(context, found, shown)
+
+
+def _lines(context: Context, file: TextFile, from_line: int, to_line: int) -> str:
     if not file.text:
         return "[The file is empty.]"
     lines = file.numbered_lines(context.actor.company)
     total, first = file.text.removesuffix("\n").count("\n") + 1, max(from_line, 1)
     if first > total or 0 < to_line < first:
-        raise Malformed(f"That range is empty. {path} has {total:,} lines.")
+        raise Malformed(f"That range is empty. {file.path} has {total:,} lines.")
     start = bisect_right(lines, first, key=lambda line: line[0]) - 1
     shown: list[str] = []
     bytes_left, last = context.page_bytes, first

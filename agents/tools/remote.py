@@ -62,9 +62,9 @@ def _call(listed: McpTool, context: Context, /, **arguments: Any) -> str:
     if row is None:
         raise Forbidden(f"Your role may no longer use {listed}.")
     source = f"the MCP server {row.server}"
+    show = partial(context.show_image, f"a picture from {row}")
     try:
-        return context.from_outside(
-            source, call_tool(row.server, row.remote_name, arguments, context.should_stop)
-        )
+        text = call_tool(row.server, row.remote_name, arguments, context.should_stop, show)
+        return context.from_outside(source, text)
     except Refusal as failure:
         raise type(failure)(f"{row} failed.\n{context.from_outside(source, failure.message)}") from None

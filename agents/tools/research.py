@@ -7,14 +7,14 @@ from typing import Literal
 from django.core.files.base import ContentFile
 from pydantic import FiniteFloat
 
-from agents.core import charts
-from agents.core.decoding import WrongEncoding
-from agents.core.web import fetch_text
+from agents.core import charts, web
+from agents.core.decoding import WrongEncoding, decode
 from agents.prompt.context import Context
 from agents.tools.base import Effect, tool, while_working
 from agents.tools.reading import page_of
+from agents.tools.viewing import pictures_for, scans_in
 from agents.workspace import paths
-from agents.workspace.attachments import attachments_of, text_of
+from agents.workspace.attachments import attachments_of, is_binary
 from agents.workspace.lifecycle import open_workspace
 from company.access.actor import Actor
 from company.access.vault import secrets_in
@@ -30,27 +30,40 @@ OldEncoding = Literal[
 
 @tool(Effect.READ, when=lambda context: bool(attachments_of(context.issue)), doing="reading an attachment")
 def read_attachment(
-    context: Context, name: str = "", offset: int = 0, encoding: OldEncoding | None = None
+    context: Context, name: str = "", offset: int = 0, page: int = 0, encoding: OldEncoding | None = None
 ) -> str:
-    """Read a text, CSV or PDF attachment. encoding is only for one that is refused as not UTF-8."""
+    """Read an attachment: text, picture, PDF or Office file. page shows a PDF's page as a picture.
+
+    encoding is only for text that is refused as not UTF-8.
+    """
     known = attachments_of(context.issue)
     matches = [each for each in known if each == name] or [x for x in known if fold(name) in ("", fold(x))]
     if len(matches) != 1:
         raise NotFound(f"Name one of the attachments: {', '.join(list(known)[:50]) or 'there are none'}.")
+    file, source = context.file(matches[0], known[matches[0]].read()), f"the attachment {matches[0]}"
+    if pictures := pictures_for(context, file, page):
+        return context.from_outside(source, pictures)
+    if is_binary(file.data) and not file.is_document:
+        raise Malformed(f"{file.name} is not text, a picture, a PDF or an Office file. Try a command.")
     try:
-        text = text_of(known[matches[0]], encoding, context.should_stop)
+        text = file.text() if file.is_document else decode(file.name, file.data, encoding)
     except WrongEncoding as error:
         raise Malformed(f"{error} Ask for that, or name its encoding if you know it.") from None
-    return context.from_outside(f"the attachment {matches[0]}", page_of(context, text, offset))
+    shown = page_of(context, text, offset)
+    return context.from_outside(source, shown) + scans_in(context, file, shown)
 
 
 # An outside effect, since a URL can carry data out. After planted instructions it therefore needs approval.
 @tool(Effect.OUTSIDE, repeatable=True, doing="reading a web page")
-def fetch_page(context: Context, url: str, offset: int = 0) -> str:
-    """Read a public web page as text."""
+def fetch_page(context: Context, url: str, offset: int = 0, page: int = 0) -> str:
+    """Read a public web page or file. page shows a PDF's page as a picture."""
     url = clean_line("url", url, limit=2000)
-    text = fetch_text(url, context.actor.company_id, context.should_stop)
-    return context.from_outside(url, page_of(context, text, offset))
+    body, content_type = web.fetch(url, context.should_stop)
+    file = context.file(web.file_name(url, content_type), body)
+    if pictures := pictures_for(context, file, page):
+        return context.from_outside(url, pictures)
+    shown = page_of(context, file.text() if file.is_document else web.text_of(body, content_type), offset)
+    return context.from_outside(url, shown) + scans_in(context, file, shown)
 
 
 @tool(Effect.BOARD, when=while_working, doing="drawing a chart")

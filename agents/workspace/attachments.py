@@ -3,16 +3,13 @@
 import codecs
 import os
 from collections import defaultdict
-from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
+from agents.core.conversion import is_pdf
 from agents.core.decoding import WrongEncoding, decode
-from agents.core.pdf import is_pdf, pdf_text
-from agents.core.process import Poll
 from agents.models import Workspace
-from company.core.errors import Malformed, NotFound
+from company.core.errors import NotFound
 from tasks.models import Attachment, Issue
 
 #: Holds an empty file for each attachment that is text in an unknown encoding.
@@ -47,31 +44,7 @@ def _file_name(attachment: Attachment) -> str:
     return name if name.strip(".") and name != _UNDECODED else attachment.id.hex
 
 
-@dataclass(frozen=True)
-class _Reading:
-    """The cache's key. Who may stop the reading is no part of it."""
-
-    attachment: Attachment
-    encoding: str | None
-    should_stop: Poll = field(compare=False)
-
-
-def text_of(attachment: Attachment, encoding: str | None, should_stop: Poll) -> str:
-    return _read(_Reading(attachment, encoding, should_stop))
-
-
-@lru_cache(maxsize=4)
-def _read(reading: _Reading) -> str:
-    attachment, encoding = reading.attachment, reading.encoding
-    data = attachment.read()
-    if is_pdf(data):
-        return pdf_text(data, attachment.issue.company_id, reading.should_stop)
-    if _is_binary(data):
-        raise Malformed(f"{attachment} is neither text nor a PDF.")
-    return decode(attachment.name, data, encoding)
-
-
-def _is_binary(data: bytes) -> bool:
+def is_binary(data: bytes) -> bool:
     return b"\0" in data and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
@@ -94,7 +67,7 @@ def copy_attachments(workspace: Workspace) -> None:
         mark.parent.mkdir(parents=True, exist_ok=True)
         mark.unlink(missing_ok=True)
         try:
-            copy.write_bytes(data if is_pdf(data) or _is_binary(data) else decode(name, data).encode())
+            copy.write_bytes(data if is_pdf(data) or is_binary(data) else decode(name, data).encode())
         except WrongEncoding:
             copy.write_bytes(data)
             mark.touch()

@@ -13,7 +13,7 @@ from agents.prompt.news import mark_shown, news_text, unseen_by
 from agents.prompt.progress import digest, is_summary_due, latest_summary, summarize
 from agents.prompt.summary import extend_summary
 from agents.runs.live import LiveRun
-from agents.runs.transcript import Message, Transcript, message_of
+from agents.runs.transcript import Message, Transcript, tokens_of
 from agents.runtimes.builtin.limits import require_progress
 from agents.tools.base import Tool
 
@@ -98,7 +98,7 @@ def _first_kept(transcript: Transcript, tokens: int) -> int | None:
     """The earliest model step from which the rest fits. A result is never kept without its call."""
     first = None
     for step in reversed(transcript.conversation_steps):
-        tokens -= len(orjson.dumps(message_of(step))) // BYTES_PER_TOKEN
+        tokens -= tokens_of(step)
         if tokens < 0:
             break
         if step.kind == Step.Kind.MODEL:

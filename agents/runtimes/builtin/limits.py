@@ -51,7 +51,7 @@ def _news_in(step: Step, tool: Tool | None) -> str:
     """A write answers with a new number or version each time, which tells the model nothing."""
     looks = tool is not None and (tool.effect == Effect.READ or tool.name in _LOOKING_OUTSIDE)
     # The text of a result that was cut names its step, so it differs each time.
-    return step.data.get("whole", step.text) if looks else ""
+    return step.data.get("whole", step.text) + str(step.data.get("images")) if looks else ""
 
 
 def _is_no_success(step: Step) -> bool:

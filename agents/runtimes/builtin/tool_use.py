@@ -1,6 +1,7 @@
 """Executes one tool call, at most once even if the run crashes."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 from django.db import Error as DatabaseError
@@ -9,6 +10,7 @@ from agents.core.meter import working_time
 from agents.core.tokens import clip
 from agents.models import Step
 from agents.prompt.context import context_of
+from agents.runs.images import store_images
 from agents.runs.interruptions import Interruption, LimitReached, RunOver
 from agents.runs.live import LiveRun
 from agents.runs.outcomes import succeed
@@ -146,12 +148,15 @@ class ToolUse:
         whole = live.scrub(result) or "(nothing)"
         more = f"read_output with step={live.run.step_count + 1} has the rest."
         text = clip(whole, self.context.token_budget, more)
+        data = self._data() | ({} if text == whole else {"whole": clip(whole, STORED_TOKENS)})
+        if pictures := self.context.pictures:
+            data["images"] = store_images(live.run, [replace(x, name=live.scrub(x.name)) for x in pictures])
         step = live.add_step(
             Step.Kind.TOOL,
             name=self.call.name[:200],
             state=state,
             text=text,
-            data=self._data() | ({} if text == whole else {"whole": clip(whole, STORED_TOKENS)}),
+            data=data,
             seconds=working_time() - self.started,
             totals={"tainted": self.context.tainted, "crashes": 0},
         )

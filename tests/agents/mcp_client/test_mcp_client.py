@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
+from agents.actions.profiles import update_profile
 from agents.adapters.stored_secrets import unseal
 from agents.core.process import never
 from agents.demo.model_server import call, in_turn
@@ -23,6 +24,7 @@ from tasks.models import Approval, Status
 from tests.support import shop_mcp_server
 from tests.support.api import Api
 from tests.support.cast import fresh, work_until_quiet
+from tests.support.pictures import picture, pictures_in
 from tests.support.servers import free_port, is_listening
 from tests.support.waiting import wait_until
 
@@ -64,6 +66,15 @@ def test_an_agent_uses_a_stdio_server_that_sees_only_its_own_variables(acme, mod
     assert result.startswith("<outside>\nFrom the MCP server shop.")
     assert "Tea costs 7. Token: [secret]. Canary: None." in result
     assert "no tool" in results_of(acme, model, call("shop__price", item="Tea"), agent=acme.analyst)[0]
+
+
+def test_a_picture_in_a_result_is_shown(acme, model, shop_url, tmp_path):
+    shop(acme, url=shop_url)
+    update_profile(acme.owner, profile=acme.profile, sees_images=True)
+    (tmp_path / "tea.png").write_bytes(picture("blue"))
+    [result] = results_of(acme, model, call("shop__photos", path=str(tmp_path / "tea.png")))
+    assert "[Picture: a picture from shop__photos, 64×48" in result and "is damaged" in result
+    assert [each.getpixel((0, 0)) for each in pictures_in(model.prompts[-1].body)] == [(0, 0, 255)]
 
 
 def test_a_write_tool_waits_for_approval_by_default(acme, model, shop_url, tmp_path):
@@ -146,7 +157,7 @@ def test_only_a_call_that_may_have_run_is_called_uncertain(acme, shop_url, faili
             acme.owner, name="shop", config={"url": f"http://127.0.0.1:{gateway.server_port}/mcp"}
         )
         with pytest.raises(ServerFailed, match=said):
-            call_tool(server, "price", {"item": "Tea"}, never)
+            call_tool(server, "price", {"item": "Tea"}, never, str)
         gateway.shutdown()
 
 

@@ -12,7 +12,7 @@ from django.core.files.base import ContentFile
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
-from agents.core import meter, pdf_to_text, web
+from agents.core import converter, meter, web
 from agents.demo.model_server import call, in_turn
 from agents.models import Run, Step
 from company.core.errors import Forbidden, Refusal
@@ -133,7 +133,7 @@ def test_commands_no_longer_see_an_attachment_that_was_removed(acme, plain):
 
 
 def pdf_readers():
-    return [each for each in psutil.Process().children() if "pdf_to_text" in " ".join(each.cmdline())]
+    return [each for each in psutil.Process().children() if "pdf_text" in " ".join(each.cmdline())]
 
 
 # It takes the reader about a minute.
@@ -164,7 +164,9 @@ def test_the_stop_switch_ends_the_reading_of_a_pdf(acme, model, monkeypatch, way
 def test_the_pdf_reader_ends_once_its_server_has_gone():
     not_its_parent = str(os.getppid())
     reader = subprocess.run(
-        [sys.executable, pdf_to_text.__file__, not_its_parent], input=pdf(TEDIOUS), capture_output=True
+        [sys.executable, converter.__file__, not_its_parent, "pdf_text"],
+        input=pdf(TEDIOUS),
+        capture_output=True,
     )
     assert (reader.returncode, reader.stdout, reader.stderr) == (1, b"", b"")
 
@@ -176,8 +178,12 @@ def test_a_pdf_is_read_by_the_page(acme, plain):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(pdf(""), "scan"), (pdf("x", "secret"), "password"), (bytes(range(256)) * 9, "neither text nor a PDF")],
-    ids=["scan", "locked", "binary"],
+    [
+        (pdf("x")[:200], "cannot be read"),
+        (pdf("x", "secret"), "password"),
+        (bytes(range(256)) * 9, "not text, a picture"),
+    ],
+    ids=["cut off", "locked", "binary"],
 )
 def test_an_attachment_that_cannot_be_read_says_why(acme, plain, data, cause):
     give(acme, plain.issue, "file", data)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from agents.actions.profiles import create_profile
 from agents.demo.model_server import EVENT_STREAM, Call, ModelServer, Raw
+from tests.support.pictures import pictures_in
 
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 50
 TOOL_NAME = re.compile("[a-zA-Z0-9_-]{1,64}")
@@ -67,6 +68,7 @@ class StandIn(ModelServer):
     wants_reasoning = True
     #: How it words a prompt that is too long.
     overflow = ""
+    most_images = 100
 
     def __init__(self, script=None):
         super().__init__(script)
@@ -83,6 +85,7 @@ class StandIn(ModelServer):
         try:
             require(self.is_streamed(prompt), "Every call is to be streamed.")
             self.check(prompt.body)
+            require(len(pictures_in(prompt.body)) <= self.most_images, "There are pictures past the limit.")
         except Refusal as refusal:
             self.refusals.append(str(refusal))
             return self.error(400, str(refusal))

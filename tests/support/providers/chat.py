@@ -5,6 +5,7 @@ import re
 from itertools import pairwise, takewhile
 
 from agents.demo.model_server import Raw, events
+from tests.support.pictures import pictures_in
 from tests.support.providers.base import (
     INPUT_TOKENS,
     OUTPUT_TOKENS,
@@ -49,6 +50,8 @@ class OpenAIChat(StandIn):
         for place, message in enumerate(messages):
             calls = message.get("tool_calls", [])
             require(message.get("content") or calls, "A message needs content or tool calls.")
+            require(message["role"] == "user" or not pictures_in(message), "Only a user sends pictures.")
+            require("images" not in message, "Unknown field.")
             if message["role"] != "tool":
                 results = takewhile(lambda each: each["role"] == "tool", messages[place + 1 :])
                 require_answered([each["id"] for each in calls], [each["tool_call_id"] for each in results])
@@ -135,7 +138,7 @@ class XAi(OpenAIChat):
 class Groq(OpenAIChat):
     model = "groq/qwen/qwen3.8-27b"
     overflow = "Please reduce the length of the messages or completion."
-    tokens_a_minute = 250_000
+    tokens_a_minute, most_images = 250_000, 5
 
     def reply_to(self, prompt, size):
         asked = size // 4 + (prompt.body.get("max_tokens") or prompt.body["max_completion_tokens"])
@@ -155,6 +158,7 @@ class Groq(OpenAIChat):
 class Mistral(UsageUnasked):
     model, wants_reasoning, id_prefix = "mistral/mistral-large-latest", True, ""
     overflow = "Prompt contains 300000 tokens, too large for model with 131072 maximum context length"
+    most_images = 8
 
     def check_own_rules(self, request):
         require_only(request)

@@ -77,6 +77,9 @@ class Anthropic(StandIn):
         elif block["type"] == "tool_use":
             require(TOOL_NAME.fullmatch(block["name"]), "A tool's name is not valid.")
             require(re.fullmatch("[a-zA-Z0-9_-]{1,64}", block["id"]), "A call's id is not valid.")
+        elif block["type"] == "tool_result" and isinstance(block["content"], list):
+            is_marked = any("cache_control" in part for part in block["content"])
+            require(not is_marked, "cache_control may not be specified within `tool_result.content`.")
         elif block["type"] == "thinking":
             expected = self.signature(request, place, block["thinking"])
             require(block["signature"] == expected, "Invalid `signature` in `thinking` block.")
@@ -143,7 +146,7 @@ def aws_event(name, payload, kind="event"):
 class Bedrock(Anthropic):
     model = "bedrock/us.anthropic.claude-sonnet-5"
     headers = {"Content-Type": "application/vnd.amazon.eventstream"}
-    overflow = "Input is too long for requested model."
+    overflow, most_images = "Input is too long for requested model.", 20
 
     def is_streamed(self, prompt):
         return prompt.path.endswith("/converse-stream")
