@@ -45,6 +45,8 @@ class Wait(models.TextChoices):
     BUDGET = "budget"
     MODEL = "model"
     RETRY = "retry"
+    #: The limit of a subscription, until it resets.
+    QUOTA = "quota"
     # With the status in_review, once it is accepted
     MERGE = "merge"
 

@@ -64,6 +64,8 @@ def _decide(issue: Issue, company: Company, awaited: str) -> NextMove | None:
         return NextMove("person", f"Needs {issue.sponsor} to assign it", issue.sponsor)
     if issue.assignee.is_person:
         return NextMove("person", f"Needs {issue.assignee}", issue.assignee)
+    if issue.waits_for == Wait.QUOTA:
+        return _turn_of(issue.assignee, company, issue.wait_reason.removesuffix("."))
     later = "will try again shortly" if issue.waits_for == Wait.RETRY else "will pick it up"
     return _turn_of(issue.assignee, company, f"{issue.assignee} {issue.assignee.idle_reason or later}")
 
