@@ -15,7 +15,7 @@ from company.core.errors import require_between
 from tasks.actions import checkout, creating, editing
 from tasks.models import ENDED, Priority, Status
 from tasks.queries import claimable_by, get_issue, issues_of
-from tasks.search.queries import matching
+from tasks.search.filter import WordFilter
 
 StatusName = Literal["backlog", "todo", "in_progress", "in_review", "blocked", "done", "cancelled"]
 PER_PAGE = 50
@@ -35,11 +35,12 @@ def list_issues(
     """List issues, newest first; without a status, the open ones. mine: those for you or your role."""
     require_between("offset", offset, 0, 10**9)
     actor = context.actor
-    issues = matching(issues_of(actor), actor.company_id, words).select_related("assignee", "assignee_role")
+    issues = issues_of(actor).order_by("-number").select_related("assignee", "assignee_role")
     issues = issues.filter(status__in=[status] if status else set(Status) - set(ENDED))
     if mine:
         issues = issues.filter(claimable_by(actor.member) if actor.is_agent else Q(assignee=actor.member))
-    page = list(issues.defer("description").order_by("-number")[offset : offset + PER_PAGE + 1])
+    ids = WordFilter(actor.company_id, words).first_ids(issues, offset + PER_PAGE + 1)[offset:]
+    page = list(issues.filter(pk__in=ids).defer("description"))
     lines = [
         f"{issue} [{issue.status}, {issue.get_priority_display().lower()}, "
         f"{issue.assignee or issue.assignee_role or 'unassigned'}] "

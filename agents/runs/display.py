@@ -7,6 +7,7 @@ from typing import Any
 from agents.guardrails.personal import masked
 from agents.models import Agent, Charge, Run, Step
 from company.access.actor import Actor
+from company.web.pages.live import OUTDATED
 
 
 def displayed(actor: Actor, value: Any, *, unmasked: bool = False) -> Any:
@@ -36,4 +37,4 @@ def preview_context(actor: Actor, runs: Iterable[Run], *, unmasked: bool = False
         for run_id, text in calls.values_list("run", "preview")
     ]
     # A reply grows without raising the company's revision, so no poll may be answered as unchanged.
-    return {"previews": previews, "revision": "live"} if previews else {}
+    return {"previews": previews, "revision": OUTDATED} if previews else {}

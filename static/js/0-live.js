@@ -1,8 +1,6 @@
 // Keeps the page in step with the server. Files in this folder are served as one, in the order of their names.
 const Live = (() => {
   const POLL_MS = 1000;
-  // Relative times and the health of workers change without a write.
-  const STALE_MS = 15_000;
   const BROWSER_STATE = ["open", "aria-busy", "aria-disabled", "data-unsaved"];
   const edited = new WeakSet();
   const page = () => document.getElementById("page");
@@ -90,7 +88,7 @@ const Live = (() => {
   function poll() {
     const revision = page().dataset.revision;
     if (!revision || pending || held || document.hidden) return;
-    load(Date.now() - shownAt < STALE_MS ? { "X-Revision": revision } : {});
+    load({ "X-Revision": revision, "X-Age": Math.max(Math.round((Date.now() - shownAt) / 1000), 0) });
   }
 
   function visit(address) {

@@ -16,7 +16,7 @@ from company.web.api.schemas import OMITTED, Mapped, Query, omitted
 from tasks.api.issue_schemas import IssueSummary, newest_between, summaries, summarise
 from tasks.models import WORKABLE, Issue, Status
 from tasks.queries import PICKING_ORDER, claimable_by, get_issue, issues_of
-from tasks.search.queries import matching
+from tasks.search.filter import WordFilter
 
 
 class IssueFilter(Query):
@@ -55,8 +55,18 @@ class _Merged:
         return summaries(issues_of(self.actor).filter(number__in=numbers).order_by("-number"))[:]
 
 
+@dataclass
+class _Worded:
+    words: WordFilter
+    issues: QuerySet[Issue]
+
+    def __getitem__(self, page: slice) -> list[Any]:
+        ids = self.words.first_ids(self.issues, page.stop)[page]
+        return summaries(Issue.objects.filter(pk__in=ids).order_by("-number"))[:]
+
+
 @get("companies/{company}/issues", list[IssueSummary], remembered=True)
-def list_issues(actor: Actor, query: IssueFilter) -> Mapped | _Newest | _Merged:
+def list_issues(actor: Actor, query: IssueFilter) -> Mapped | _Newest | _Merged | _Worded:
     """A company's issues, newest first."""
     if not query.model_fields_set:
         return _Newest(actor)
@@ -69,11 +79,10 @@ def list_issues(actor: Actor, query: IssueFilter) -> Mapped | _Newest | _Merged:
     issues = _labelled(actor, query.label) if query.label else issues_of(actor)
     issues = issues.filter(**{name: value for name, value in filters.items() if value})
     statuses = set(query.status or ())
-    if query.q:
-        issues = matching(issues, actor.company_id, query.q)
-    elif len(statuses) > 1:
+    if len(statuses) > 1 and not query.q:
         return _Merged(actor, [issues.filter(status=status) for status in statuses])
-    return summaries((issues.filter(status__in=statuses) if statuses else issues).order_by("-number"))
+    issues = (issues.filter(status__in=statuses) if statuses else issues).order_by("-number")
+    return _Worded(WordFilter(actor.company_id, query.q), issues) if query.q else summaries(issues)
 
 
 def _labelled(actor: Actor, name: str) -> QuerySet[Issue]:

@@ -1,19 +1,23 @@
 """The board and the list."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
 
 from company.access.actor import Actor
 from company.core.errors import Malformed, Refusal, TooLarge
 from company.web.pages.forms import confirm
 from company.web.pages.frame import route
+from company.web.pages.live import drawn_once
 from tasks.actions.editing import update_issue
 from tasks.models import ENDED, Issue, Status
-from tasks.pages.cards import Card, cards_of, first_ids
+from tasks.pages.cards import Card, cards_of
 from tasks.pages.fields import Choices, filled, issue_fields, whole_number
 from tasks.pages.filters import Filters
 from tasks.pages.questions import before_moving
@@ -30,34 +34,39 @@ MOST_IN_BULK = 500
 @dataclass(frozen=True)
 class Column:
     status: Status
-    count: int
+    #: None until it has been counted.
+    count: int | None
     cards: list[Card]
     #: The query string that shows more cards. Empty at MOST_CARDS, where the column links to the list.
     more: str
 
     @property
     def unshown(self) -> int:
-        return max(self.count - len(self.cards), 0)
+        return max((self.count or 0) - len(self.cards), 0)
 
 
 def show_board(request: HttpRequest, actor: Actor) -> HttpResponse:
-    filters = Filters(request, actor)
-    issues, counts = filters.issues, filters.counts()
+    filters, choices = Filters(request, actor), Choices(actor)
+    board = drawn_once(request, lambda: _draw_columns(request, filters, choices))
+    return render(request, "tasks/board.html", {"board": board, "filters": filters, "choices": choices})
+
+
+def _draw_columns(request: HttpRequest, filters: Filters, choices: Choices) -> SafeString:
+    counts = filters.counts()
     sizes = {status: whole_number(request, status, FIRST_CARDS, MOST_CARDS) for status in COLUMNS}
-    cards = cards_of(
-        actor, [id for status in COLUMNS for id in first_ids(_column(issues, status), sizes[status])]
-    )
+    ids = [filters.by_words.first_ids(_column(filters.issues, status), sizes[status]) for status in COLUMNS]
+    cards = cards_of(filters.actor, chain(*ids))
     columns = [
         Column(
             status,
-            counts.get(status, 0),
+            None if counts is None else counts.get(status, 0),
             [card for card in cards if card.issue.status == status],
             _query_with_size(request, status, size + MORE_CARDS) if size < MOST_CARDS else "",
         )
         for status, size in sizes.items()
     ]
-    context = {"columns": columns, "is_empty": not cards, "filters": filters, "choices": Choices(actor)}
-    return render(request, "tasks/board.html", context)
+    context = {"columns": columns, "is_empty": not cards, "filters": filters, "choices": choices}
+    return render_to_string("tasks/parts/columns.html", context, request)
 
 
 def _column(issues: QuerySet[Issue], status: Status) -> QuerySet[Issue]:
@@ -76,14 +85,14 @@ def show_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     filters = Filters(request, actor)
     issues, counts = filters.issues, filters.counts()
     if status := issue_fields(actor, filled(request.GET, "status")).get("status"):
-        issues, counts = issues.filter(status=status), {status: counts.get(status, 0)}
+        issues, counts = issues.filter(status=status), counts and {status: counts.get(status, 0)}
     if before := whole_number(request, "before", 0):
         issues = issues.filter(number__lt=before)
-    ids = first_ids(issues.order_by("-number"), ROWS + 1)
+    ids = filters.by_words.first_ids(issues.order_by("-number"), ROWS + 1)
     cards = cards_of(actor, ids[:ROWS])
     context = {
         "cards": cards,
-        "count": sum(counts.values()),
+        "count": None if counts is None else sum(counts.values()),
         "older": cards[-1].issue.number if len(ids) > ROWS else None,
         "filters": filters,
         "choices": Choices(actor),

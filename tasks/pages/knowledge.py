@@ -11,7 +11,8 @@ from tasks.actions.notes import accept_note, save_note, withdraw_note
 from tasks.models.note import NOTE_LENGTH, Note
 from tasks.search.index import Kind
 from tasks.search.notes import notes_of
-from tasks.search.queries import MOST_HITS, QUERY_LENGTH, search
+from tasks.search.queries import MOST_HITS, search
+from tasks.search.words import QUERY_LENGTH
 
 PER_PAGE = 30
 NOTE_TABS = {

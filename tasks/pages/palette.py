@@ -9,8 +9,9 @@ from company.core.text import clean_line, fold
 from company.models import Member
 from company.web.pages.frame import route
 from tasks.queries import issue_named, issues_of
+from tasks.search.filter import title_prefix_matches
 from tasks.search.index import Kind
-from tasks.search.queries import search, title_prefix_matches
+from tasks.search.queries import search
 
 FOUND = 8
 SHOWN = ("identifier", "title", "status")

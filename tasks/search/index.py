@@ -1,5 +1,6 @@
 """Looking words up in the database's own full-text index, which the migrations build."""
 
+import json
 from collections.abc import Iterable
 from uuid import UUID
 
@@ -21,6 +22,15 @@ _POSTGRESQL_ALL = f"FROM tasks_search WHERE words @@ (%s::tsquery && {_WORDS}) A
 _SQLITE_ALL = """
     FROM tasks_search_words CROSS JOIN tasks_search ON id = tasks_search_words.rowid
     WHERE tasks_search_words MATCH %s"""
+# IS TRUE keeps PostgreSQL from reading all of a common word's entries in the full-text index.
+_POSTGRESQL_AMONG = f"""
+    SELECT issue FROM unnest(%s::uuid[]) issue, LATERAL (
+        SELECT FROM tasks_search
+        WHERE issue_id = issue AND (words @@ (SELECT {_WORDS})) IS TRUE LIMIT 1) one"""
+_SQLITE_AMONG = """
+    SELECT value FROM json_each(%s) WHERE EXISTS (
+        SELECT 1 FROM tasks_search CROSS JOIN tasks_search_words ON tasks_search_words.rowid = tasks_search.id
+        WHERE issue_id = value AND tasks_search_words MATCH %s)"""
 
 
 class Kind(models.TextChoices):
@@ -58,6 +68,16 @@ def matching_issue_ids(company_id: UUID, query: str) -> RawSQL:
     return RawSQL(sql, [value for _, values in parts for value in values])
 
 
+def matching_among(issue_ids: list[UUID], query: str) -> set[UUID]:
+    """Those of the issues that have a match, found through each one's own entries."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute(_SQLITE_AMONG, [json.dumps([id.hex for id in issue_ids]), _phrases(stems(query))])
+        else:
+            cursor.execute(_POSTGRESQL_AMONG, [issue_ids, query])
+        return {UUID(str(id)) for (id,) in cursor.fetchall()}
+
+
 def as_subquery(numbers: Iterable[int]) -> RawSQL:
     """The numbers as a subquery with one parameter, since databases limit how many a query may have."""
     listed = ",".join(map(str, numbers))
@@ -69,9 +89,13 @@ def as_subquery(numbers: Iterable[int]) -> RawSQL:
 def _all_matches(company_id: UUID, kind: Kind, query: str) -> tuple[str, list[str]]:
     scope = _scope(company_id, kind)
     if connection.vendor == "sqlite":
-        # Stems are letters and digits. In quotes, none is an operator.
-        return _SQLITE_ALL, [" ".join(f'"{word}"' for word in [*stems(query), scope])]
+        return _SQLITE_ALL, [_phrases([*stems(query), scope])]
     return _POSTGRESQL_ALL, [scope, query, query]
+
+
+def _phrases(words: Iterable[str]) -> str:
+    # Stems are letters and digits. In quotes, none is an operator.
+    return " ".join(f'"{word}"' for word in words)
 
 
 def _scope(company_id: UUID, kind: Kind) -> str:

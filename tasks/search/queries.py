@@ -5,25 +5,20 @@ from functools import cached_property
 from itertools import chain, islice, zip_longest
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from company.access.actor import Actor
-from company.core.text import clean_line
 from tasks.models import Attachment, Comment, Document, Issue
 from tasks.models.note import Note
-from tasks.queries import issues_of, last_number
+from tasks.queries import issues_of
 from tasks.search.excerpts import excerpt_of, marked
-from tasks.search.index import ON_ISSUES, Kind, as_subquery, matching_issue_ids, newest_matches
+from tasks.search.index import Kind, newest_matches
 from tasks.search.notes import searchable_notes
-from tasks.search.words import WORD, stems, without_stop_words
+from tasks.search.words import clean_query, stems
 
-QUERY_LENGTH = 500
 MOST_HITS = 1000
 #: Among this many of the newest matching issues, those that match by title come first.
 RANKED_ISSUES = 100
-#: With fewer matches of each kind than this, a filter names them by their ids.
-MOST_LISTED = 200
-RECENT_TITLES = 2000
 
 Found = Issue | Document | Comment | Attachment | Note
 _WRITTEN: dict[Kind, type[Document | Comment | Attachment | Note]] = {
@@ -60,36 +55,9 @@ class Hit:
         return "".join(self.pieces)
 
 
-def matching(issues: QuerySet[Issue], company_id: UUID, q: str) -> QuerySet[Issue]:
-    """Those of the issues that hold every word of `q`: in their own text or in one thing on them."""
-    query = _clean(q)
-    if not stems(query):
-        return issues.none() if query else issues
-    found = [newest_matches(company_id, kind, query, MOST_LISTED) for kind in ON_ISSUES]
-    if any(len(matches) == MOST_LISTED for matches in found):
-        return issues.filter(pk__in=matching_issue_ids(company_id, query))
-    # Given only ids, the database looks those up and need not walk the company's issues.
-    return issues.filter(pk__in={issue_id for _, issue_id in chain(*found)})
-
-
-def matching_as_typed(issues: QuerySet[Issue], company_id: UUID, q: str) -> QuerySet[Issue]:
-    """As `matching`, but a word may be half typed, and the index is read only once for many queries."""
-    found = (matching(issues, company_id, q), title_prefix_matches(company_id, q))
-    numbers = {number for some in found for number in some.order_by().values_list("number", flat=True)}
-    return issues.filter(number__in=as_subquery(numbers))
-
-
-def title_prefix_matches(company_id: UUID, q: str) -> QuerySet[Issue]:
-    """The index knows only whole words, so this looks for their starts in recent titles. Newest first."""
-    issues = Issue.objects.filter(company=company_id).order_by("-number")
-    recent = issues.filter(number__gt=last_number(company_id) - RECENT_TITLES)
-    starts = [Q(title__iregex=rf"(^|\W){word}") for word in WORD.findall(_clean(q))]
-    return recent.filter(*starts) if starts else issues.none()
-
-
 def search(actor: Actor, q: str, *, kind: Kind | None = None, limit: int = 30, offset: int = 0) -> list[Hit]:
     """What holds every word of `q`. The kinds take turns, so that none crowds the others out."""
-    query, end = _clean(q), min(offset + limit, MOST_HITS)
+    query, end = clean_query(q), min(offset + limit, MOST_HITS)
     if not (wanted := stems(query)):
         return []
     found = {each: _ids(actor, each, query, end) for each in ([kind] if kind else Kind)}
@@ -97,10 +65,6 @@ def search(actor: Actor, q: str, *, kind: Kind | None = None, limit: int = 30, o
     shown = list(islice(filter(None, chain.from_iterable(turns)), offset, end))
     rows = {each: _rows(actor, each, [id for of, id in shown if of == each]) for each in found}
     return [Hit(each, rows[each][id], wanted) for each, id in shown if id in rows[each]]
-
-
-def _clean(q: str) -> str:
-    return without_stop_words(clean_line("q", q, limit=QUERY_LENGTH, required=False))
 
 
 def _ids(actor: Actor, kind: Kind, query: str, limit: int) -> list[UUID]:

@@ -10,6 +10,9 @@ from typing import Any
 from django.db.backends.base.base import BaseDatabaseWrapper
 from Stemmer import Stemmer
 
+from company.core.text import clean_line
+
+QUERY_LENGTH = 500
 WORD = re.compile(r"[^\W_]+")
 # Chinese, Japanese and Korean, where a space does not mark the end of each word.
 _UNSPACED = (
@@ -67,7 +70,8 @@ def _characters_and_pairs(runs: list[str]) -> set[str]:
     return {piece for piece in {*kept, *map(add, kept, kept[1:])} if " " not in piece}
 
 
-def without_stop_words(query: str) -> str:
+def clean_query(q: str) -> str:
+    query = clean_line("q", q, limit=QUERY_LENGTH, required=False)
     return " ".join(word for word in query.split() if not _STOP_WORDS.fullmatch(word.lower())) or query
 
 

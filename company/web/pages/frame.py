@@ -28,6 +28,7 @@ from company.db.prepared import prepared
 from company.db.unlocked import restartable
 from company.models import Member, Revision
 from company.web.pages.forms import Unsettled, is_sent_by_script
+from company.web.pages.live import is_redraw, redraw_turn
 
 #: Called with the request, the actor and the URL's parameters. None redirects to the referring page.
 View = Callable[..., HttpResponseBase | None]
@@ -60,8 +61,15 @@ def route(address: str, *, name: str = "", get: View | None = None, post: View |
 def _respond(request: HttpRequest, view: View, prefix: str, parts: dict[str, Any]) -> HttpResponseBase:
     # Read before the page's own rows, so that a write in between shows at the next poll.
     revision = None if request.method == "POST" else _revision(request, prefix)
-    if revision is not None and request.headers.get("X-Revision") == str(revision):
-        return HttpResponse(status=204)
+    if revision is None or not is_redraw(request):
+        return _draw(request, view, prefix, parts, revision)
+    with redraw_turn(request, prefix, revision) as is_due:
+        return _draw(request, view, prefix, parts, revision) if is_due else HttpResponse(status=204)
+
+
+def _draw(
+    request: HttpRequest, view: View, prefix: str, parts: dict[str, Any], revision: int | None
+) -> HttpResponseBase:
     if not request.user.is_authenticated:
         return redirect_to_login(request.get_full_path())
     try:
@@ -125,5 +133,6 @@ def frame_context(request: HttpRequest) -> dict[str, Any]:
         "prefix": actor.company.issue_prefix,
         "can_write": actor.member.access != Member.Access.VIEWER and not actor.company.archived,
         "revision": getattr(request, "revision", None),
+        "is_redraw": is_redraw(request),
         "model_is_scripted": settings.SCRIPTED_MODEL,
     }

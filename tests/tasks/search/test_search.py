@@ -20,11 +20,16 @@ from tasks.actions.documents import attach, save_document
 from tasks.actions.editing import update_issue
 from tasks.actions.notes import save_note, withdraw_note
 from tasks.models import Comment, Goal, Issue
-from tasks.search import index, queries
-from tasks.search.queries import matching, matching_as_typed, search
+from tasks.search import filter, index
+from tasks.search.filter import WordFilter
+from tasks.search.queries import search
 from tests.support.api import Api
 from tests.support.cast import work_until_quiet
 from tests.support.visiting import signed_in, words
+
+
+def matching(issues, company_id, q):
+    return WordFilter(company_id, q).apply(issues)
 
 
 def found(actor, q, **options):
@@ -48,7 +53,7 @@ def test_a_half_typed_word_finds_the_titles_that_it_begins_a_word_of(acme):
     acme.issue("Stop reinvoicing")
 
     def typed(q):
-        return list(matching_as_typed(Issue.objects.all(), acme.company.id, q))
+        return list(WordFilter(acme.company.id, q, as_typed=True).apply(Issue.objects.all()))
 
     assert (typed("send INVO"), typed("Отч"), typed("(.*")) == ([begun], [russian], [])
 
@@ -179,7 +184,7 @@ def test_a_list_is_filtered_by_own_text_comments_and_documents(acme, monkeypatch
     assert list(matching(issues, acme.company.id, "tax")) == [titled, discussed, documented]
     assert list(matching(issues, acme.company.id, other.identifier)) == [other]
     assert [matching(issues, acme.company.id, q).count() for q in (" ", "%")] == [4, 0]
-    monkeypatch.setattr(queries, "MOST_LISTED", 1)
+    monkeypatch.setattr(filter, "MOST_LISTED", 1)
     add_comment(acme.owner, issue=titled, body="A later tax question")
     assert list(matching(issues, acme.company.id, "tax question")) == [titled, discussed]
     assert list(matching(issues, acme.company.id, "thing")) == [discussed, documented, other]

@@ -1,0 +1,92 @@
+"""Live pages. An open tab polls its own address, and is redrawn if its company has changed.
+
+Nobody waits for a redraw, so a company's redraws together get only a small share of the server's time.
+"""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+
+from django.core.cache import cache
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.safestring import SafeString
+
+#: Relative times and the health of workers change without a write.
+STALE_SECONDS = 15
+SHARE_OF_TIME = 0.12
+#: A company with few tabs open stays within this debt, and all its tabs are redrawn at once.
+FREE_SECONDS = 1.5
+#: As a page's revision, it matches no real one, so the next poll redraws the page.
+OUTDATED = "live"
+
+
+class Pacer:
+    """Each redraw adds to a debt, which time pays off. A tab is redrawn once it is older than the debt.
+
+    So the tabs that have waited longest go first, with no queue to hold threads.
+    """
+
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._paid_at = self._last_cost = 0.0
+
+    @contextmanager
+    def turn(self, age: float) -> Iterator[bool]:
+        """Whether a tab that was drawn `age` seconds ago may be drawn now."""
+        with self._guard:
+            started, estimate = time.monotonic(), self._last_cost
+            if is_granted := self._paid_at - started <= FREE_SECONDS + min(age, STALE_SECONDS):
+                # In advance, since other polls arrive while this page is drawn.
+                self._paid_at = max(self._paid_at, started) + estimate
+        yield is_granted
+        if is_granted:
+            with self._guard:
+                # One stalled request must not freeze every tab.
+                self._last_cost = min((time.monotonic() - started) / SHARE_OF_TIME, STALE_SECONDS / 3)
+                self._paid_at += self._last_cost - estimate
+
+
+_pacers: defaultdict[str, Pacer] = defaultdict(Pacer)
+
+
+def is_redraw(request: HttpRequest) -> bool:
+    return request.method == "GET" and "X-Revision" in request.headers
+
+
+@contextmanager
+def redraw_turn(request: HttpRequest, prefix: str, revision: int) -> Iterator[bool]:
+    """Whether this poll gets a new page."""
+    shown = request.headers.get("X-Age", "")
+    age = int(shown[:9]) if shown.isascii() and shown.isdigit() else 0
+    if request.headers["X-Revision"] == str(revision) and age < STALE_SECONDS:
+        yield False
+        return
+    with _pacers[prefix].turn(age) as is_granted:
+        yield is_granted
+
+
+def redraw_soon(request: HttpRequest) -> None:
+    vars(request)["revision"] = OUTDATED
+
+
+def drawn_once(request: HttpRequest, draw: Callable[[], SafeString]) -> SafeString:
+    """A part of a page that is the same for all who have the same access. Their redraws share it."""
+    if not is_redraw(request):
+        return draw()
+    member, revision = vars(request)["actor"].member, vars(request)["revision"]
+    key = (
+        member.company_id,
+        revision,
+        member.access,
+        timezone.get_current_timezone_name(),
+        request.get_full_path(),
+    )
+    part: SafeString | None = cache.get_or_set(
+        sha256(repr(key).encode()).hexdigest(), draw, STALE_SECONDS // 3
+    )
+    assert part is not None
+    return part
