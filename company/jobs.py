@@ -4,7 +4,7 @@ from company.actions import alerts
 from company.celery import app
 from company.db.transactions import atomically
 
-app.task(name="company.send_alerts")(alerts.send_alerts)
+app.task(name=alerts.SENDING_JOB)(alerts.send_alerts)
 
 
 @app.task(name="company.refresh_statistics")

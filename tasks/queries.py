@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from company.access.actor import Actor
 from company.access.queries import as_uuid, budgets_of
@@ -12,7 +12,7 @@ from company.core.errors import NotFound
 from company.core.text import shorten, storable
 from company.db.prepared import prepared
 from company.models import Budget, Member
-from tasks.models import WORKABLE, InboxItem, Issue, Status
+from tasks.models import WORKABLE, Comment, InboxItem, Issue, Status
 
 # "in_progress" sorts before "todo", which is the order wanted.
 PICKING_ORDER = ("status", "priority", "number")
@@ -64,6 +64,21 @@ def claimable_by(member: Member) -> Q:
 
 def open_items(member: Member | UUID) -> QuerySet[InboxItem]:
     return InboxItem.objects.filter(member=member, handled_at=None)
+
+
+def open_item_ids(ids: list[int]) -> set[int]:
+    return set(InboxItem.objects.filter(pk__in=ids, handled_at=None).values_list("id", flat=True))
+
+
+def results_of(issue_ids: list[UUID]) -> dict[UUID, str]:
+    """The summary with which each of these issues was last finished, if it has one."""
+    return {id: body for id, body in _latest_results(issue_ids) if body}
+
+
+@prepared
+def _latest_results(issue_ids: list[UUID]) -> QuerySet[Issue, tuple[UUID, str | None]]:
+    results = Comment.objects.filter(issue=OuterRef("pk"), is_result=True).order_by("-number")
+    return Issue.objects.filter(pk__in=issue_ids).values_list("id", Subquery(results.values("body")[:1]))
 
 
 def budgets_over(member: Member, issue: Issue | None) -> list[Budget]:

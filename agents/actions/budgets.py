@@ -54,5 +54,7 @@ def change_limit(actor: Actor, budget: Budget, limit: int) -> None:
         store(budget, limit=limit)
     resume_parked(Run.objects.filter(company=actor.company_id, parked_for=Wait.BUDGET))
     saving = Member.objects.filter(company=actor.company_id, kind=Member.Kind.AGENT).exclude(idle_reason="")
-    for member_id in saving.values_list("id", flat=True):
-        wake(member_id, even_if_timed=True)
+    for agent in saving:
+        # Its heartbeat gives the reason again if the limit is still too low.
+        store(agent, idle_reason="")
+        wake(agent.id, even_if_timed=True)

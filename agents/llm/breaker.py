@@ -9,10 +9,11 @@ from django.utils import timezone
 from agents.llm.errors import CallError, ErrorKind
 from agents.models import ModelProfile, Run
 from agents.runs.outcomes import resume_parked
+from company.access.queries import owners
 from company.db.prepared import Update, prepared_update
 from company.db.rows import store
 from tasks.actions.inbox import alert
-from tasks.models import Wait
+from tasks.models import InboxItem, Reason, Wait
 
 FAILURES_TO_OPEN = 5
 OPEN_FOR = timedelta(seconds=30)
@@ -66,5 +67,15 @@ def note_failure(profile: ModelProfile, kind: ErrorKind, message: str) -> None:
             is_probed=False,
         )
         if profile.failures == FAILURES_TO_OPEN:
-            text = f"The model {profile} keeps failing, so calls wait until it recovers. {message}"
-            alert(profile.company_id, text, key=f"breaker:{profile.id}:{timezone.now():%Y%m%d%H}")
+            alert_failing(profile, message)
+
+
+def alert_failing(profile: ModelProfile, message: str) -> None:
+    """Once for an outage, whether its first sign is a deferred run or an open breaker."""
+    start = f"breaker:{profile.id}:"
+    told = InboxItem.objects.filter(
+        member__in=owners(profile.company_id), reason=Reason.ALERT, handled_at=None
+    )
+    if not told.filter(key__startswith=start).exists():
+        text = f"The model {profile} keeps failing, so calls wait until it recovers. {message}"
+        alert(profile.company_id, text, key=f"{start}{timezone.now():%Y%m%d%H}")

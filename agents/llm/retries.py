@@ -10,7 +10,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from agents.core.image_messages import images_in
-from agents.llm.breaker import OPEN_FOR, BeingProbed, Unavailable
+from agents.llm.breaker import OPEN_FOR, BeingProbed, Unavailable, alert_failing
 from agents.llm.calls import Request, call
 from agents.llm.errors import NO_IMAGES, CallError, ErrorKind
 from agents.models import ModelProfile
@@ -95,6 +95,8 @@ def defer_or_fail(live: LiveRun, errors: list[CallError]) -> Interruption:
         if run.deferrals == len(DEFERRAL_MINUTES):
             return Failure(f"It still fails after {sum(DEFERRAL_MINUTES)} minutes of retries: {transient[0]}")
         seconds = max(DEFERRAL_MINUTES[run.deferrals] * 60, min(error.retry_after for error in transient))
+        if not run.deferrals:
+            _alert_on_deferral(live, transient[0])
         store(run, deferrals=run.deferrals + 1)
         why = f"It is deferred for {seconds / 60:.0f} min after a failure: {transient[0]}"
         return Park(why, timezone.now() + timedelta(seconds=seconds), Wait.RETRY)
@@ -103,6 +105,14 @@ def defer_or_fail(live: LiveRun, errors: list[CallError]) -> Interruption:
             return Park("Its model was fixed just now.", timezone.now())
         return Park(str(errors[0]), None, Wait.MODEL, owners(live.company)[0])
     return Failure(f"The request was refused: {errors[0]}")
+
+
+def _alert_on_deferral(live: LiveRun, error: CallError) -> None:
+    if live.agent.model:
+        alert_failing(live.agent.model, str(error))
+    else:
+        text = f"{live.agent} is failing, so its work waits and is tried again. {error}"
+        alert(live.company.id, text, key=f"deferred:{live.agent.pk}:{timezone.now():%Y%m%d%H}")
 
 
 def _alert_on_fallback(main: ModelProfile, error: CallError) -> None:

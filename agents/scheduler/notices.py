@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from agents.models import Agent, Charge, ModelProfile
+from agents.models import Agent, Charge, ModelProfile, Run
 from agents.scheduler.tick import LONG_WAIT
 from agents.spend.alerts import alert_key
 from company.actions.sweeps import lasting_failures, sweep
@@ -72,6 +72,10 @@ def _model_keeps_failing(item: InboxItem, id: str, *_: str) -> bool:
     return ModelProfile.objects.filter(pk=id, failures__gt=0).exists()
 
 
+def _agent_keeps_failing(item: InboxItem, id: str, *_: str) -> bool:
+    return Run.objects.filter(agent=UUID(id), finished_at=None, deferrals__gt=0).exists()
+
+
 def _agent_lacks_model(item: InboxItem, *_: str) -> bool:
     agents = Agent.objects.filter(company=item.company_id, member__is_active=True)
     return agents.filter(adapter=Agent.Adapter.LLM, model=None).exists()
@@ -114,6 +118,7 @@ _STILL_HOLDS: dict[str, Callable[..., bool]] = {
     "budget": _budget_is_short,
     "incident": _model_has_incident,
     "breaker": _model_keeps_failing,
+    "deferred": _agent_keeps_failing,
     "fallback": _model_is_silent,
     "no model": _agent_lacks_model,
     "queue": _agents_queue,

@@ -21,7 +21,7 @@ def warn_on_crossing(budget: Budget, amount: int) -> None:
 
 
 def alert_used_up(budget: Budget, why: str, issue: Issue | None = None) -> None:
-    text = f"Work has stopped: {why}. Raise it under Needs attention, and work goes on where it was."
+    text = f"Work has stopped: {why}. Raise it in the inbox, and work goes on where it was."
     alert(budget.company_id, text, key=alert_key(budget, "out"), issue=issue)
 
 

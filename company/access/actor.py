@@ -93,26 +93,34 @@ Action = Callable[Concatenate[Actor, P], R]
 def action(function: Action[P, R], /) -> Action[P, R]: ...
 @overload
 def action(
-    *, does: str = "", exempt: bool = False, if_archived: bool = False
+    *, does: str = "", exempt: bool = False, if_archived: bool = False, for_viewers: bool = False
 ) -> Callable[[Action[P, R]], Action[P, R]]: ...
 def action(
-    function: Any = None, /, *, does: str = "", exempt: bool = False, if_archived: bool = False
+    function: Any = None,
+    /,
+    *,
+    does: str = "",
+    exempt: bool = False,
+    if_archived: bool = False,
+    for_viewers: bool = False,
 ) -> Any:
     """Run a write in one transaction, under the company's lock, on rows that are read again under it.
 
     For an agent the stop switch and draft mode hold, and so does a gate on the tool named by `does`. An
     `exempt` action only does bookkeeping, so none of those stops it. An archived company or row is refused,
-    unless the action is `exempt` or also runs `if_archived`.
+    unless the action is `exempt` or also runs `if_archived`. One that is `for_viewers` changes only the
+    actor's own settings, or checks the right itself.
     """
     if function is None:
-        return partial(action, does=does, exempt=exempt, if_archived=if_archived)
+        return partial(action, does=does, exempt=exempt, if_archived=if_archived, for_viewers=for_viewers)
 
     def attempt(actor: Actor, arguments: dict[str, Any]) -> Any:
         with company_transaction(actor.company_id):
             if actor.fence:
                 actor.fence()
             actor.require_allowed(does, writes=not exempt)
-            policy.require_writer(actor.member)
+            if not (for_viewers and actor.member.is_active):
+                policy.require_writer(actor.member)
             _reload_rows(arguments.values())
             if not (exempt or if_archived):
                 policy.require_unarchived(actor.member, arguments)

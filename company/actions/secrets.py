@@ -28,16 +28,22 @@ def save_secret(
             f"A secret needs {SHORTEST_REDACTED} characters, or it cannot be kept out of commands' output.",
             field="value",
         )
+    secret = store_secret(actor.company, name, value, env_var=env_var, managed=managed)
+    if not managed:
+        record(actor, "secret.saved", f"saved the secret “{secret.name}”")
+    return secret
+
+
+def store_secret(company: Company, name: str, value: str, *, env_var: str = "", managed: bool) -> Secret:
+    """Runs inside an action, which has checked the right and the value."""
     secret, _ = Secret.objects.update_or_create(
-        company=actor.company,
+        company=company,
         name=clean_name(name),
         is_managed=managed,
         defaults={"env_var": env_var, "ciphertext": "" if env_var else encrypt(value)},
     )
-    Company.objects.filter(pk=actor.company_id).update(secrets_version=F("secrets_version") + 1)
-    actor.company.refresh_from_db(fields=["secrets_version"])
-    if not managed:
-        record(actor, "secret.saved", f"saved the secret “{secret.name}”")
+    Company.objects.filter(pk=company.pk).update(secrets_version=F("secrets_version") + 1)
+    company.refresh_from_db(fields=["secrets_version"])
     return secret
 
 

@@ -1,15 +1,17 @@
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from company.access.actor import Actor
-from company.actions.alerts import add_channel, remove_channel
+from company.actions.channels import add_channel, remove_channel, set_topics
 from company.actions.secrets import delete_secret, projects_using, save_secret
 from company.admin.base import CompanyAdmin, register
 from company.core.errors import AgainstRule
-from company.models import Channel, Secret
+from company.models import Channel, Secret, Topic
+from company.models.alerts import company_topics
 from company.web.admin.fields import SecretField
 from company.web.admin.forms import ActionForm
 
@@ -68,29 +70,48 @@ class SecretAdmin(CompanyAdmin):
 
 class ChannelForm(ActionForm):
     aliases = {"url": "address"}
+    # Only a new channel has it, and the action refuses an empty one.
     address = SecretField(
+        required=False,
         help_text="An Apprise address, such as slack://TOKEN_A/TOKEN_B/TOKEN_C or tgram://BOT_TOKEN/CHAT_ID. "
-        "It is stored encrypted, and never shown again."
+        "It is stored encrypted, and never shown again.",
+    )
+    topics = forms.MultipleChoiceField(
+        label="Gets",
+        choices=[(topic, Topic(topic).label) for topic in company_topics()],
+        initial=company_topics,
+        widget=forms.CheckboxSelectMultiple,
     )
 
 
 @register(Channel)
 class ChannelAdmin(CompanyAdmin):
     section, icon = "Connections", "notifications"
-    about = "Where alerts go besides the inbox: Slack, Telegram, mail and more."
+    about = "Where the whole company hears of stopped work. Each person has their own under Notifications."
     read_by = "owner"
     form = ChannelForm
-    fields = ("name", "address")
     list_display = ("name", "delivery")
     search_fields = ("name",)
     ordering = ("name",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Channel]:
+        return super().get_queryset(request).filter(member=None)
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["name", *([] if obj else ["address"]), "topics"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["name"] if obj else []
 
     @admin.display
     def delivery(self, channel: Channel) -> str:
         return f"Failed {channel.failures} times; still trying" if channel.failures else "No failures"
 
     def create(self, actor: Actor, values: dict[str, Any]) -> Channel:
-        return add_channel(actor, name=values["name"], url=values["address"])
+        return add_channel(actor, name=values["name"], url=values.get("address", ""), topics=values["topics"])
+
+    def update(self, actor: Actor, channel: Channel, values: dict[str, Any]) -> None:
+        set_topics(actor, channel=channel, topics=values.get("topics", channel.topics))
 
     def remove(self, actor: Actor, channel: Channel) -> None:
         remove_channel(actor, channel=channel)

@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from company.access.actor import Actor
-from company.actions import alerts, secrets
-from company.models import Channel, Secret
+from company.actions import channels, secrets
+from company.models import Channel, Secret, Topic
 from company.web.api.endpoints import delete, get, post
 from company.web.api.schemas import OMITTED, Body, Response, omitted
 
@@ -29,6 +29,7 @@ class NewSecret(Body):
 class ChannelResponse(Response):
     id: UUID
     name: str
+    topics: list[Topic]
     failures: int
     created_at: datetime
 
@@ -36,6 +37,7 @@ class ChannelResponse(Response):
 class NewChannel(Body):
     name: str
     url: str = Field(description="An Apprise address, such as tgram://TOKEN/CHAT.")
+    topics: list[Topic] = OMITTED
 
 
 @get("companies/{company}/secrets", list[SecretResponse])
@@ -61,16 +63,16 @@ def delete_secret(actor: Actor, secret: Secret) -> None:
 def list_alert_channels(actor: Actor) -> QuerySet[Channel]:
     """Where a company's alerts go."""
     actor.require_owner("list alert channels")
-    return Channel.objects.filter(company=actor.company_id).order_by("created_at", "id")
+    return Channel.objects.filter(company=actor.company_id, member=None).order_by("created_at", "id")
 
 
 @post("companies/{company}/alert-channels", ChannelResponse, status=201)
 def add_alert_channel(actor: Actor, body: NewChannel) -> Channel:
     """Send the company's alerts to one more place."""
-    return alerts.add_channel(actor, name=body.name, url=body.url)
+    return channels.add_channel(actor, **body.given())
 
 
 @delete("alert-channels/{channel}")
 def remove_alert_channel(actor: Actor, channel: Channel) -> None:
-    """Stop sending alerts there."""
-    alerts.remove_channel(actor, channel=channel)
+    """Stop sending there. The channel is the company's, or the caller's own."""
+    channels.remove_channel(actor, channel=channel)

@@ -22,6 +22,7 @@ CELERY_IMPORTS = [
     "agents.scheduler.jobs",
     "agents.insights.jobs",
     "agents.mcp_client.jobs",
+    "agents.notifications.jobs",
     "agents.routing.jobs",
     "agents.workspace.jobs",
 ]
@@ -33,6 +34,8 @@ _SECONDS_BETWEEN = {
     "tasks.sweep_intake": 5,
     "tasks.fire_overdue_routines": 30,
     "agents.clear_notices": 10,
+    "agents.remind": 60,
+    "agents.send_digests": 60,
     "agents.sweep_routing": 15,
     "agents.sweep_workspaces": 15,
     "agents.list_mcp_tools": 60,
@@ -40,6 +43,8 @@ _SECONDS_BETWEEN = {
     "agents.empty_old_steps": 600,
     "agents.prune": 3600,
 }
+#: Says which inbox items are still open, so that an outbox drops the alerts of the rest.
+OPEN_ITEMS = "tasks.queries.open_item_ids"
 CELERY_BEAT_SCHEDULER = "company.ops.server.schedule:Scheduler"
 # These jobs expire, so that they do not pile up while no worker is running.
 CELERY_BEAT_SCHEDULE = {

@@ -7,7 +7,6 @@ from django.utils import timezone
 from company.access.actor import Actor, action
 from company.access.queries import owners, responsible_person
 from company.actions.activity import record
-from company.actions.alerts import queue_alert
 from company.actions.command_settings import with_hosts
 from company.actions.sweeps import sweep
 from company.actions.waking import wake
@@ -50,7 +49,6 @@ def request_approval(
     subject = f"use “{payload['tool']}” on" if "tool" in payload else "go ahead with"
     record(actor, "approval.requested", f"asked for approval to {subject} {issue}", issue_id=issue.id)
     notify(actor, approver_of(approval).id, Reason.APPROVAL, issue, text=title, key=f"approval:{approval.id}")
-    queue_alert(actor.company_id, f"{issue} is waiting for approval: {title}")
     return approval
 
 

@@ -1,6 +1,7 @@
+from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from company.access.actor import Actor, action
@@ -13,7 +14,7 @@ from company.db.rows import insert, store
 from company.models import Member
 from tasks.actions.inbox import alert, notify
 from tasks.actions.moves import RESET_COUNTERS, move
-from tasks.models import WORKABLE, Comment, Issue, Reason, Status, Wait
+from tasks.models import WORKABLE, Comment, InboxItem, Issue, Reason, Status, Wait
 from tasks.queries import open_items
 from tasks.rules import limits
 from tasks.text.markdown import mentioned, plain
@@ -103,10 +104,28 @@ def _write(
     store(issue, comment_count=comment.number, updated_at=timezone.now(), **counters)
     record(actor, "comment.added", f"commented on {issue}", issue_id=issue.id, comment=comment.id)
     silenced = _count_turn(issue, recipients) if actor.is_agent and recipients else set()
-    for member_id, reason in recipients.items():
+    answered = _answered_people(actor, issue, comment) if actor.is_agent else {}
+    for member_id, reason in (recipients | answered).items():
         if member_id not in silenced:
             notify(actor, member_id, reason, issue, comment=comment)
     return comment
+
+
+def _answered_people(actor: Actor, issue: Issue, comment: Comment) -> dict[UUID, Reason]:
+    """The people whose comments the agent has before it."""
+    asked = _comments_from_people(actor.member.id, issue.id, actor.run_id)
+    if asked and actor.run_id is None:
+        # Outside a run nothing marks an item as handled, so only the agent's next comment answers it.
+        earlier = issue.comments.filter(author=actor.member, number__lt=comment.number)
+        last = earlier.aggregate(last=Max("number"))["last"] or 0
+        asked = [(person_id, number) for person_id, number in asked if number > last]
+    return {person_id: Reason.REPLY for person_id, _ in asked}
+
+
+@prepared
+def _comments_from_people(agent_id: UUID, issue_id: UUID, run_id: UUID | None) -> QuerySet[InboxItem, Any]:
+    items = open_items(agent_id).filter(issue=issue_id, shown_to=run_id, comment__isnull=False)
+    return items.filter(sender__kind=Member.Kind.PERSON).values_list("sender", "comment__number")
 
 
 def _count_turn(issue: Issue, recipients: dict[UUID, Reason]) -> set[UUID]:

@@ -5,7 +5,6 @@ from typing import Any
 from company.access.actor import Actor, action
 from company.access.queries import responsible_person
 from company.actions.activity import record
-from company.actions.alerts import queue_alert
 from company.actions.members import require_assignable
 from company.core.errors import AgainstRule, Forbidden
 from company.models import Member, Role
@@ -40,6 +39,15 @@ def unblock(actor: Actor, *, issue: Issue, note: str = "") -> None:
     move(actor, issue, Status.TODO, reason=Reason.UNBLOCKED)
 
 
+@action
+def answer_question(actor: Actor, *, issue: Issue, body: str, question: str) -> None:
+    """`question` is what the person was shown. Their answer never lands on a later one."""
+    actor.require_person("answer this way")
+    if issue.waits_for != Wait.ANSWER or issue.wait_reason != question:
+        raise AgainstRule(f"That question on {issue} is no longer open.", code="already_answered")
+    unblock(actor, issue=issue, note=body)
+
+
 @action(does="escalate")
 def escalate(actor: Actor, *, issue: Issue, reason: str) -> None:
     """Hand the actor's part in the issue one step up the chain of command."""
@@ -56,8 +64,6 @@ def hand_up(actor: Actor, issue: Issue, member: Member, reason: str, *, as_holde
         move(actor, issue, Status.TODO, reason=Reason.ESCALATED, text=note.body, assignee=manager)
     elif not transfer_wait(actor, issue, member, manager, note.body):
         notify(actor, manager.id, Reason.ESCALATED, issue, text=note.body)
-    if manager.is_person:
-        queue_alert(actor.company_id, f"{issue} was escalated from {member} to {manager}: {note.body}")
 
 
 def transfer_wait(actor: Actor, issue: Issue, member: Member, to: Member, why: str) -> bool:
@@ -84,8 +90,6 @@ def hand_to_person(actor: Actor, issue: Issue, reason: str, person: Member | Non
     note = add_move_comment(actor, issue, reason, field="reason")
     record(actor, "issue.handed_over", f"handed {issue} to {person}", issue_id=issue.id, to=person.id)
     move(actor, issue, Status.BLOCKED, waits_for=Wait.RESCUE, waits_on=person, wait_reason=note.body)
-    if person != actor.member:
-        queue_alert(actor.company_id, f"{issue} needs {person}: {note.body}")
 
 
 @action(does="reassign")
@@ -117,6 +121,15 @@ def assignee_fields(assignee: Member | Role | None) -> dict[str, Any]:
         require_assignable(assignee, "assignee")
         return {"assignee": assignee, "assignee_role": None}
     return {"assignee": None, "assignee_role": assignee}
+
+
+@action
+def pass_on(actor: Actor, *, issue: Issue, assignee: Member | Role | None, note: str = "") -> None:
+    """Assign what is the person's own or nobody's, so that a second click takes it from no agent."""
+    actor.require_person("pass work on")
+    if issue.assignee_id not in (None, actor.member.id):
+        raise AgainstRule(f"{issue} is with {issue.assignee} already.")
+    reassign(actor, issue=issue, assignee=assignee, note=note)
 
 
 def take_over(actor: Actor, *, issue: Issue) -> None:

@@ -22,7 +22,7 @@ from tasks.actions.inbox import notify
 from tasks.actions.tallies import retally
 from tasks.models import ENDED, WORKABLE, Goal, InboxItem, Issue, Reason, Status, Wait
 from tasks.models.inbox import KEPT_ON_MOVE
-from tasks.queries import held_issues
+from tasks.queries import held_issues, results_of
 
 ROUTING_JOB = "agents.route"
 # An agent goes straight on to the next issue, so there is no need to wake every agent in a role.
@@ -60,6 +60,15 @@ def move(
         _sync_goal_status(issue)
     if (to in ENDED) != (was in ENDED):
         _update_dependents(actor, issue)
+    if to in ENDED and was not in ENDED:
+        _tell_requester(actor, issue)
+
+
+def _tell_requester(actor: Actor, issue: Issue) -> None:
+    # A person is the sponsor of what they create.
+    if issue.creator_id == issue.sponsor_id != actor.member.id:
+        summary = results_of([issue.id]).get(issue.id, "") if issue.status == Status.DONE else ""
+        notify(actor, issue.sponsor_id, Reason.ENDED, issue, text=summary)
 
 
 def _withdraw_own_comments(actor: Actor, issue: Issue, now: datetime) -> None:

@@ -6,6 +6,7 @@ from company.access import policy
 from company.access.actor import Actor, action
 from company.access.queries import owners
 from company.actions.activity import record
+from company.actions.channels import delete_channel
 from company.actions.invitations import clean_access
 from company.actions.keys import revoke_keys_made_by
 from company.core.errors import AgainstRule, NotFound
@@ -48,6 +49,8 @@ def remove_person(actor: Actor, *, person: Member) -> Member:
         heir = _step_down(actor, person)
         store(person, is_active=False, access=Member.Access.VIEWER, removed_at=timezone.now())
         hand_over_all(person, heir)
+        for channel in person.channels.all():
+            delete_channel(channel)
         summary = "left" if person == actor.member else f"removed {person}"
         record(actor, "person.removed", f"{summary}; {heir} has their work")
     return heir

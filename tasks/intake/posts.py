@@ -19,6 +19,7 @@ from tasks.intake.services import SERVICES
 from tasks.intake.services.chat import Chat, Outcome, PostError
 from tasks.models import ENDED, Issue, Status
 from tasks.models.intake import KEY_LENGTH, Post, Source
+from tasks.queries import results_of
 
 POSTING_JOB = "tasks.send_posts"
 RETRY_MINUTES = (1, 5, 15)
@@ -78,8 +79,7 @@ def _claim_next(source_id: UUID) -> Post | None:
 def _result_of(issue: Issue) -> str:
     if issue.status == Status.CANCELLED:
         return f"{issue} was cancelled: {issue.title}"
-    result = issue.comments.filter(is_result=True).order_by("-number").values_list("body", flat=True).first()
-    return f"{issue} is done: {issue.title}\n\n{result or ''}".strip()
+    return f"{issue} is done: {issue.title}\n\n{results_of([issue.id]).get(issue.id, '')}".strip()
 
 
 def _note_failure(post: Post, error: PostError) -> None:

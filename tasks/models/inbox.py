@@ -24,12 +24,16 @@ class Reason(models.TextChoices):
     APPROVAL = "approval", "Waiting for your decision"
     DECIDED = "decided", "Your request was answered"
     ALERT = "alert", "Alert"
+    # For people only
+    ENDED = "ended", "What you asked for has ended"
+    REPLY = "reply", "Your comment was answered"
+    REMINDER = "reminder", "Still waiting for your answer"
 
 
 #: These start a reply run where the agent cannot work on the issue. The rest wait for a run that does.
 ANSWERABLE = (Reason.MENTION, Reason.COMMENT, Reason.REVIEW, Reason.NEEDED, Reason.ESCALATED, Reason.STALLED)
 #: Items with these reasons stay open when their issue moves. The rest ask for an action, and are cleared.
-KEPT_ON_MOVE = (Reason.MENTION, Reason.COMMENT, Reason.APPROVAL, Reason.DECIDED, Reason.ALERT)
+KEPT_ON_MOVE = (Reason.MENTION, Reason.COMMENT, Reason.REPLY, Reason.APPROVAL, Reason.DECIDED, Reason.ALERT)
 
 
 class InboxItem(models.Model):

@@ -23,3 +23,5 @@ DOCUMENT_LENGTH = 1_000_000
 
 KEY_LEASE = timedelta(minutes=15)
 APPROVAL_DEADLINE = timedelta(days=3)
+#: An unanswered question is raised again after this long, and goes to the owners after as long again.
+REMIND_AFTER = timedelta(hours=4)

@@ -7,7 +7,7 @@ from agents.actions.budgets import set_budget
 from agents.actions.profiles import create_profile
 from agents.demo.model_server import Raw, call
 from agents.models import Run
-from company.actions.alerts import add_channel
+from company.actions.channels import add_channel
 from company.actions.invitations import invite
 from company.actions.keys import create_agent_key, mint_key
 from company.actions.secrets import save_secret

@@ -7,7 +7,7 @@ import pytest
 from agents.actions.agents import update_agent
 from agents.actions.profiles import create_profile, update_profile
 from company.access.vault import reveal
-from company.actions.alerts import add_channel
+from company.actions.channels import add_channel
 from company.actions.secrets import delete_secret, save_secret
 from company.core.errors import AgainstRule, Forbidden, Malformed
 from company.models import Secret

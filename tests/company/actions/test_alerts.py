@@ -7,7 +7,8 @@ from django.utils import timezone
 from agents.demo.model_server import ModelServer, Raw, call
 from agents.runs.health import health, report_alive
 from agents.scheduler.tick import enqueue_due_agents
-from company.actions.alerts import add_channel, send_alerts
+from company.actions.alerts import send_alerts
+from company.actions.channels import add_channel
 from company.core.errors import Malformed
 from company.models import Alert
 from tasks.actions.inbox import alert
