@@ -1,6 +1,6 @@
 """Live pages. An open tab polls its own address, and is redrawn if its company has changed.
 
-Nobody waits for a redraw, so a company's redraws together get only a small share of the server's time.
+Nobody waits for a redraw, so a company's redraws together get only a small share of the processor.
 """
 
 import threading
@@ -38,15 +38,16 @@ class Pacer:
     def turn(self, age: float) -> Iterator[bool]:
         """Whether a tab that was drawn `age` seconds ago may be drawn now."""
         with self._guard:
-            started, estimate = time.monotonic(), self._last_cost
-            if is_granted := self._paid_at - started <= FREE_SECONDS + min(age, STALE_SECONDS):
+            now, estimate = time.monotonic(), self._last_cost
+            if is_granted := self._paid_at - now <= FREE_SECONDS + min(age, STALE_SECONDS):
                 # In advance, since other polls arrive while this page is drawn.
-                self._paid_at = max(self._paid_at, started) + estimate
+                self._paid_at = max(self._paid_at, now) + estimate
+        used = time.thread_time()
         yield is_granted
         if is_granted:
             with self._guard:
-                # One stalled request must not freeze every tab.
-                self._last_cost = min((time.monotonic() - started) / SHARE_OF_TIME, STALE_SECONDS / 3)
+                # One costly page must not freeze every tab.
+                self._last_cost = min((time.thread_time() - used) / SHARE_OF_TIME, STALE_SECONDS / 3)
                 self._paid_at += self._last_cost - estimate
 
 

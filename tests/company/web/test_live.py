@@ -18,7 +18,7 @@ def poll(client, page, address="/ACM/board", age=1):
 
 @pytest.mark.parametrize(("tabs", "longest_wait"), [(5, 1), (100, 9)])
 def test_redraws_keep_to_their_share_and_no_tab_is_passed_over(monkeypatch, tabs, longest_wait):
-    clock = SimpleNamespace(now=1000.0, monotonic=lambda: clock.now)
+    clock = SimpleNamespace(now=1000.0, monotonic=lambda: clock.now, thread_time=lambda: clock.now)
     monkeypatch.setattr(live, "time", clock)
     pacer, drawn_at, draws, waits = live.Pacer(), [999] * tabs, 0, []
     for second in range(1000, 1200):
