@@ -13,6 +13,7 @@ from company.core.text import shorten, storable
 from company.db.prepared import prepared
 from company.models import Budget, Member
 from tasks.models import WORKABLE, Comment, InboxItem, Issue, Status
+from tasks.models.issue import CHAT
 
 # "in_progress" sorts before "todo", which is the order wanted.
 PICKING_ORDER = ("status", "priority", "number")
@@ -27,6 +28,11 @@ def issue_named(reference: object) -> Q:
 
 def issues_of(actor: Actor) -> QuerySet[Issue]:
     return Issue.objects.filter(company=actor.company_id)
+
+
+def in_sight_of(member: Member | UUID) -> Q:
+    """For rows that have an issue: all but those of other people's chats."""
+    return ~Q(issue__status=CHAT) | Q(issue__creator=member)
 
 
 def get_issue(

@@ -106,8 +106,7 @@ def let_go(actor: Actor, *, agent: Agent) -> Member:
     store(member, is_active=False, wake_at=None, wakes_at_once=False, idle_reason="")
     hand_over_all(member, heir)
     for run in Run.objects.filter(agent=agent, finished_at=None):
-        cancel_superseded(run)
-        store(run, reason=f"{member} was let go.")
+        cancel_superseded(run, f"{member} was let go.")
     # It may have been the last agent in its role.
     for issue in issues_of(actor).filter(assignee=None, assignee_role=member.role_id, status=Status.TODO):
         notify_responsible(Actor.system(actor.company_id), issue, Reason.ASSIGNED)

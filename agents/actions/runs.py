@@ -3,8 +3,8 @@
 from agents.models import Run
 from agents.runs.outcomes import resume_parked, stop
 from company.access.actor import Actor, action
-from company.actions.activity import record
 from company.core.errors import AgainstRule
+from tasks.actions.chats import record_on
 from tasks.actions.handover import unblock
 from tasks.models import Issue, Status, Wait
 from tasks.queries import open_items
@@ -16,7 +16,7 @@ def stop_run(actor: Actor, *, run: Run) -> None:
     actor.require_person("stop a run")
     if run.finished_at:
         raise AgainstRule("This run has ended already.")
-    record(actor, "run.stopped", f"stopped {run}", issue_id=run.issue_id)
+    record_on(actor, run.issue, "run.stopped", f"stopped {run}")
     stop(actor, run)
     # News that the run had not seen would start a reply run at once. It stays open for a retry.
     open_items(run.agent_id).filter(issue=run.issue_id, shown_to=None).update(shown_to=run.id)

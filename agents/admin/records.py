@@ -66,6 +66,9 @@ class RunAdmin(WorkAdmin):
     list_display = (time_column("Started"), "agent", "issue", "status", "outcome", "model_calls", "cost")
     list_filter = ("status", AgentFilter)
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return super().get_queryset(request).filter(_in_sight(request))
+
     def view_on_site(self, run: Run) -> str:
         return reverse("run", args=[run.company.issue_prefix, run.pk])
 
@@ -79,9 +82,14 @@ class RunAdmin(WorkAdmin):
         return format_html('<a class="pb-link" href="{}">{} steps</a>', url, run.step_count)
 
 
+def _in_sight(request: HttpRequest, run: str = "") -> Q:
+    """Other people's chats are theirs alone. `run` leads from a row to its run."""
+    return ~Q(**{f"{run}kind": Run.Kind.CHAT}) | Q(**{f"{run}issue__creator__user": request.user.pk})
+
+
 def _latest_runs(request: HttpRequest) -> QuerySet[Run]:
     companies = [actor.company_id for actor in scope_of(request).shown]
-    return Run.objects.filter(company__in=companies).order_by("-created_at")
+    return Run.objects.filter(_in_sight(request), company__in=companies).order_by("-created_at")
 
 
 class RunFilter(admin.SimpleListFilter):
@@ -113,7 +121,7 @@ class StepAdmin(RecordAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Step]:
         if names_one_row(request):
-            return super().get_queryset(request)
+            return super().get_queryset(request).filter(_in_sight(request, "run__"))
         # Steps name no company. Joining them all to their runs is slow, so the runs are chosen first.
         runs, wanted = _latest_runs(request), request.GET.get(RunFilter.parameter_name)
         chosen = runs.filter(pk__in=[as_uuid(wanted)]) if wanted else runs[:RECENT_RUNS]

@@ -53,7 +53,7 @@ def _keys_with(digest: str) -> QuerySet[ApiKey]:
 
 @prepared
 def _runs_with(run_id: UUID, agent_id: UUID) -> QuerySet[Run]:
-    return Run.objects.select_related("agent").filter(pk=run_id, agent=agent_id)
+    return Run.objects.select_related("agent").filter(pk=run_id, agent=agent_id).exclude(kind=Run.Kind.CHAT)
 
 
 def _note_use(key: ApiKey) -> None:

@@ -12,7 +12,7 @@ from company.web.api.endpoints import get, post
 from company.web.api.schemas import OMITTED, Cents, Mapped, Query, Response, omitted, read_from
 from tasks.api.issue_schemas import IssueResponse, describe
 from tasks.models import Issue
-from tasks.queries import get_issue
+from tasks.queries import get_issue, in_sight_of
 
 
 class RunSummary(Response):
@@ -78,7 +78,9 @@ def list_runs(actor: Actor, query: RunFilter) -> Mapped:
         "issue": query.issue_id and get_issue(actor, query.issue_id, "issueId"),
         "status": query.status,
     }
-    rows = Run.objects.filter(**{name: value for name, value in filters.items() if value})
+    rows = Run.objects.filter(
+        in_sight_of(actor.member), **{name: value for name, value in filters.items() if value}
+    )
     return Mapped(rows.order_by("-created_at"), lambda page: [_describe(actor, run) for run in page])
 
 

@@ -70,6 +70,10 @@ class Prompt:
         return "accept" in self.tools
 
     @property
+    def is_chat(self) -> bool:
+        return "read_chat" in self.tools
+
+    @property
     def turn(self) -> int:
         """How many times the model has answered in this conversation."""
         return sum(message["role"] == "assistant" for message in self.body["messages"])
@@ -100,6 +104,8 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.script, self.keeps_prompts = script, keeps_prompts
         self.prompts: list[Prompt] = []
+        #: If set, prose is streamed word by word, and this is called before each.
+        self.between_words: Callable[[], object] | None = None
         #: Input and output tokens of each answered call, by the server's own count.
         self.billed: list[tuple[int, int]] = []
 
@@ -130,9 +136,12 @@ class ModelServer(ThreadingHTTPServer):
         usage = {"prompt_tokens": asked, "completion_tokens": answered, "total_tokens": asked + answered}
         body = {"id": uuid4().hex, "object": "chat.completion", "created": 0, "model": prompt.body["model"]}
         body |= {"choices": [choice], "usage": usage}
-        return (
-            Raw(200, events(chunks_of(body)), EVENT_STREAM) if prompt.body.get("stream") else Raw(200, body)
-        )
+        if not prompt.body.get("stream"):
+            return Raw(200, body)
+        chunks = chunks_of(body)
+        if self.between_words and message["content"]:
+            chunks = _word_by_word(chunks, self.between_words)
+        return Raw(200, events(chunks), EVENT_STREAM)
 
 
 def events(payloads: Iterable[Any]) -> Iterator[bytes]:
@@ -154,6 +163,14 @@ def chunks_of(completion: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield head | {"choices": [{"index": 0, "delta": delta}]}
     end = {"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}
     yield head | {"choices": [end], "usage": completion.get("usage")}
+
+
+def _word_by_word(chunks: Iterator[dict[str, Any]], pause: Callable[[], object]) -> Iterator[dict[str, Any]]:
+    whole = next(chunks)
+    for word in re.findall(r"\s*\S+", whole["choices"][0]["delta"]["content"]):
+        pause()
+        yield whole | {"choices": [{"index": 0, "delta": {"role": "assistant", "content": word}}]}
+    yield from chunks
 
 
 def _message(answer: str | Call | Sequence[Call]) -> dict[str, Any]:

@@ -121,7 +121,8 @@ def _stints_of(company_id: UUID, issues: Iterable[Any]) -> list[Stint]:
     members = Member.objects.filter(company=company_id, kind=Member.Kind.AGENT)
     agents = dict(members.values_list("id", "role"))
     of_runs = ("agent_id", "kind", "step_count", "model_calls", "fallback_calls")
-    runs = Run.objects.filter(issue__in=issues).values_list("issue_id", "created_at", *of_runs, named=True)
+    on_board = Run.objects.filter(issue__in=issues).exclude(kind=Run.Kind.CHAT)
+    runs = on_board.values_list("issue_id", "created_at", *of_runs, named=True)
     activity = Activity.objects.filter(issue_id__in=issues, verb__in=_VERBS).order_by("id")
     events = activity.values_list("issue_id", "created_at", "verb", "actor_id", "details", named=True)
     histories = {issue_id: History(issue_id, agents) for issue_id in issues}

@@ -1,3 +1,5 @@
+from uuid import UUID
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -83,6 +85,14 @@ class Run(Row):
 
     def __str__(self) -> str:
         return f"{self.agent} on {self.issue}"
+
+    @property
+    def is_chat(self) -> bool:
+        return self.kind == self.Kind.CHAT
+
+    @property
+    def private_to(self) -> UUID | None:
+        return self.issue.private_to if self.is_chat else None
 
 
 class Step(models.Model):

@@ -18,7 +18,7 @@ from agents.models import Agent, ModelProfile, Run
 from company.db.prepared import prepared
 from company.models import Company, Member, Role
 from tasks.models import WORKABLE, Approval, InboxItem, Issue, Note, Reason, Status, Wait
-from tasks.queries import PICKING_ORDER, open_items
+from tasks.queries import PICKING_ORDER, in_sight_of, open_items
 
 PAGE = 100
 #: The keys of alerts that tell of what the list shows in its own way, with the remedy.
@@ -139,7 +139,7 @@ def _of_inbox(me: UUID) -> Parts:
 
 
 def _of_decisions(me: UUID, company_id: UUID, is_owner: bool) -> Parts:
-    approvals = Approval.objects.filter(company=company_id, status=Approval.Status.PENDING)
+    approvals = Approval.objects.filter(in_sight_of(me), company=company_id, status=Approval.Status.PENDING)
     notes = Note.objects.filter(company=company_id, status=Note.Status.PROPOSED)
     if not is_owner:
         approvals, notes = approvals.filter(owners_only=False), notes.filter(issue__sponsor=me)

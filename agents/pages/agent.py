@@ -19,7 +19,7 @@ from company.models import Budget
 from company.web.pages.forms import once_per_form
 from company.web.pages.frame import route
 from tasks.models import ENDED, Status
-from tasks.queries import PICKING_ORDER
+from tasks.queries import PICKING_ORDER, in_sight_of
 
 RUNS_SHOWN = 20
 ISSUES_SHOWN = 6
@@ -28,7 +28,10 @@ _AGENTS = Agent.objects.select_related("member__role", "member__manager", "model
 
 def show(request: HttpRequest, actor: Actor, id: UUID, token: str = "") -> HttpResponse:
     agent = find(actor, _AGENTS, id)
-    member, runs = agent.member, agent.runs.select_related("issue").defer("issue__description")
+    member, runs = (
+        agent.member,
+        agent.runs.filter(in_sight_of(actor.member)).select_related("issue").defer("issue__description"),
+    )
     if last_seen := request.GET.get("before"):
         runs = runs.filter(created_at__lt=find(actor, Run, last_seen).created_at)
     shown = list(runs.order_by("-created_at")[: RUNS_SHOWN + 1])

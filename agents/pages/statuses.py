@@ -17,6 +17,7 @@ _WAITS: dict[str, str] = {
 }
 _OUTCOMES = {
     "finish": "Finished",
+    "answered": "Answered",
     "wait": "Delegated",
     "block": "Blocked",
     "ask_person": "Asked a person",

@@ -1,12 +1,13 @@
 """Issues, comments and news as a model reads them."""
 
 from agents.core.tokens import clip
+from agents.models import ChatMessage
 from agents.models.package import Skill
 from agents.prompt.context import Context
 from agents.workspace.attachments import attachments_of
 from agents.workspace.report import delivery_of
 from company.models import Member
-from tasks.models import Comment, InboxItem, Issue, Status
+from tasks.models import Attachment, Comment, InboxItem, Issue, Status
 from tasks.models.note import Note
 
 MOST_RESULTS = 40
@@ -42,6 +43,13 @@ def comment_text(context: Context, issue: Issue, comment: Comment) -> str:
     # Indented, so that no comment can pass for the heading of another.
     indented = body.replace("\n", "\n  ")
     return f"#{comment.number} {comment.author}{' (a person)' * comment.author.is_person}:\n  {indented}"
+
+
+def chat_text(message: ChatMessage) -> str:
+    names = Attachment.objects.filter(pk__in=message.attachment_ids).values_list("name", flat=True)
+    files = f"\n[Attached: {', '.join(names)}]" if message.attachment_ids else ""
+    indented = f"{message.body}{files}".strip().replace("\n", "\n  ")
+    return f"#{message.number} {message.author}, {message.created_at:%Y-%m-%d %H:%M} UTC:\n  {indented}"
 
 
 def item_text(item: InboxItem) -> str:

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Run, Step
+from agents.runs import chat
 from company.access.actor import Actor
 from company.access.queries import responsible_person
 from company.actions.waking import make_due, wake
@@ -30,7 +31,8 @@ _NO_LEASE = {"lease_token": None, "lease_expires_at": None}
 
 
 def actor_of(run: Run) -> Actor:
-    return Actor(run.agent.member, holder=run.id, run_id=run.id, issue_id=run.issue_id)
+    person = run.issue.creator if run.is_chat else None
+    return Actor(run.agent.member, holder=run.id, run_id=run.id, issue_id=run.issue_id, on_behalf_of=person)
 
 
 def has_ended_its_work(run: Run) -> bool:
@@ -66,7 +68,8 @@ def park(
 ) -> None:
     """Release the run's thread and lease. It resumes later from its last step."""
     _free_slot(run)
-    if why != run.reason:
+    is_news = why != run.reason
+    if is_news:
         store(run, step_count=run.step_count + 1)
         Step.objects.create(run=run, number=run.step_count, kind=Step.Kind.NOTE, name="parked", text=why)
     store(
@@ -80,6 +83,8 @@ def park(
     )
     if own := Issue.objects.filter(pk=run.issue_id, holder=run.id).first():
         suspend_checkout(own, waits_for, waits_on, why)
+    if run.is_chat and is_news:
+        chat.explain_wait(run)
     _release(run, "its run was interrupted")
 
 
@@ -112,7 +117,9 @@ def reach_limit(run: Run, why: str) -> None:
     # Not the `escalate` action, since an approval gate or a pause could refuse that.
     actor, issue = actor_of(run), run.issue
     issue.refresh_from_db()
-    hand_up(actor, issue, actor.member, f"Pulseboard stopped this run: {why}", as_holder=holds(actor, issue))
+    if not run.is_chat:
+        reason = f"Pulseboard stopped this run: {why}"
+        hand_up(actor, issue, actor.member, reason, as_holder=holds(actor, issue))
     _end(run, Run.Status.FAILED, "limit", why)
     _handle_shown_items(run)
 
@@ -121,7 +128,7 @@ def reach_limit(run: Run, why: str) -> None:
 def fail(run: Run, why: str) -> None:
     """Nothing more can be tried, so a person gets the issue."""
     system, person = Actor.system(run.company_id), responsible_person(run.agent.member)
-    if not _hand_over(system, run, person, why):
+    if not (run.is_chat or _hand_over(system, run, person, why)):
         text = f"{run.agent} could not answer on {run.issue}: {why}"
         alert(run.company_id, text, key=f"failed:{run.id}", issue=run.issue, people=[person])
     _end(run, Run.Status.FAILED, "failure", why)
@@ -133,9 +140,9 @@ def stop(actor: Actor, run: Run) -> None:
     _end(run, Run.Status.CANCELLED, "stopped", f"{actor.member} stopped it.")
 
 
-def cancel_superseded(run: Run) -> None:
+def cancel_superseded(run: Run, why: str = "") -> None:
     """Cancel a run whose issue somebody else has moved on. Its inbox items go to the agent's next run."""
-    _end(run, Run.Status.CANCELLED, "overruled", f"{run.issue} was moved on by somebody else.")
+    _end(run, Run.Status.CANCELLED, "overruled", why or f"{run.issue} was moved on by somebody else.")
     open_items(run.agent_id).filter(issue=run.issue_id, shown_to=run.id).update(shown_to=None)
     wake(run.agent_id)
 
@@ -162,6 +169,8 @@ def _end(run: Run, status: Run.Status, outcome: str, reason: str = "") -> None:
         parked_for=Wait.NOTHING,
         resume_at=None,
     )
+    if run.is_chat and status != Run.Status.SUCCEEDED:
+        chat.explain_end(run)
     if approval:
         withdraw(approval, "The run that asked has ended.")
     _release(run, "its run ended without finishing")

@@ -10,4 +10,6 @@ _RUNTIMES = {Agent.Adapter.LLM: work, Agent.Adapter.HTTP: call, Agent.Adapter.PR
 
 
 def run_agent(live: LiveRun) -> None:
-    _RUNTIMES[Agent.Adapter(live.agent.adapter)](live)
+    # A chat needs no workspace, so even a program's model answers it on the built-in loop.
+    runtime = work if live.run.is_chat else _RUNTIMES[Agent.Adapter(live.agent.adapter)]
+    runtime(live)

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from agents.models import Agent, Run
 from agents.runs import leases, threads
+from agents.runs.chat import take_unread
 from agents.runs.interruptions import Failure, Interruption, RunOver
 from agents.runs.live import LiveRun
 from agents.runs.outcomes import actor_of
@@ -29,7 +30,7 @@ from company.models import Member
 from company.models.lock import company_transaction
 from tasks.actions.checkout import claim
 from tasks.actions.handover import hand_to_person
-from tasks.models import InboxItem, Wait
+from tasks.models import InboxItem, Reason, Wait
 from tasks.queries import open_items
 from tasks.rules import limits
 
@@ -132,6 +133,8 @@ def _lease(agent: Agent, run: Run) -> None:
         run.agent_version = agent.version
         vars(run).update(lease)
         insert(run)
+        if run.is_chat:
+            store(run, wake_reason=Reason.COMMENT, woken_at=take_unread(run)[0].created_at)
     if run.kind == Run.Kind.WORK:
         claim(actor_of(run), run.issue, agent.member, leases.lease(), resuming=resuming)
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from agents.models import Agent, Run
+from agents.models import Agent, ChatMessage, Run
 from agents.runs.outcomes import cancel_superseded
 from agents.scheduler.slots import Slots
 from company.db.prepared import prepared
@@ -31,8 +31,8 @@ class Picker:
         self._skipped: list[UUID] = [run.issue_id for run in (*live, *parked)]
 
     def pick(self) -> Run | None:
-        """A parked run that can go on, else a reply that somebody waits for, else the most pressing issue."""
-        if run := self._resumable() or self._reply(own_work=[]):
+        """A chat, a parked run that can go on, a reply that is awaited, or the most pressing issue."""
+        if run := self._chat() or self._resumable() or self._reply(own_work=[]):
             return run
         if not self._slots.has_room_for(Run.Kind.WORK):
             # A mention asks for an answer now. A plain comment can wait for the work.
@@ -46,6 +46,10 @@ class Picker:
             self.parked.remove(run)
         else:
             self._skipped.append(run.issue_id)
+
+    def _chat(self) -> Run | None:
+        unread = _first_unread_chat(self.member.id, self._skipped)
+        return Run(kind=Run.Kind.CHAT, issue=load(Issue, unread[0])) if unread else None
 
     def _resumable(self) -> Run | None:
         for run in self.parked:
@@ -97,6 +101,12 @@ class Picker:
 
 
 @prepared
+def _first_unread_chat(agent_id: UUID, skipped: list[UUID]) -> QuerySet[ChatMessage, UUID]:
+    unread = ChatMessage.objects.filter(waits_for=agent_id).exclude(issue__id__in=skipped)
+    return unread.order_by("created_at").values_list("issue", flat=True)[:1]
+
+
+@prepared
 def _first_awaiting_reply(
     member_id: UUID, skipped: list[UUID], own_work: list[Reason]
 ) -> QuerySet[InboxItem, Any]:
@@ -145,4 +155,4 @@ def _cancel_obsolete(parked: Iterable[Run]) -> list[Run]:
 def _still_wanted(run: Run) -> bool:
     if run.kind == Run.Kind.WORK:
         return run.issue.last_holder == run.id
-    return open_items(run.agent_id).filter(issue=run.issue_id).exists()
+    return run.is_chat or open_items(run.agent_id).filter(issue=run.issue_id).exists()

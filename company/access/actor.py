@@ -32,12 +32,19 @@ class Actor:
     fence: Callable[[], object] | None = None
     #: The approval that a person has given to the call that it is making.
     approval_id: UUID | None = None
+    #: The person whom an agent acts for in their chat. It can change nothing that they could not.
+    on_behalf_of: Member | None = None
 
     @classmethod
     def system(cls, company: Company | UUID) -> "Actor":
         """The actor for changes that the code makes by itself."""
         [member] = _system_member(company.id if isinstance(company, Company) else company)
         return cls(member)
+
+    @property
+    def initiator(self) -> Member:
+        """Whose wish this is."""
+        return self.on_behalf_of or self.member
 
     @property
     def company(self) -> Company:
@@ -121,6 +128,9 @@ def action(
             actor.require_allowed(does, writes=not exempt)
             if not (for_viewers and actor.member.is_active):
                 policy.require_writer(actor.member)
+            if actor.on_behalf_of:
+                policy.reload(actor.on_behalf_of)
+                policy.require_writer(actor.on_behalf_of)
             _reload_rows(arguments.values())
             if not (exempt or if_archived):
                 policy.require_unarchived(actor.member, arguments)

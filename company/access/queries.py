@@ -31,9 +31,14 @@ def find(actor: Actor, rows: QuerySet[M] | type[M], id: object, field: str = "id
         model, found = rows.model, list(rows.filter(company=actor.company_id, pk=as_uuid(id)))
     else:
         model, found = rows, _finder(rows)(actor.company_id, as_uuid(id))
-    if not found:
+    if not (found and can_see(actor, found[0])):
         raise NotFound(f"No {model._meta.verbose_name} has that {field}.", field=field)
     return found[0]
+
+
+def can_see(actor: Actor, row: Model) -> bool:
+    """For a row of the actor's company. One that has a `private_to` is for that member alone."""
+    return getattr(row, "private_to", None) in (None, actor.member.id)
 
 
 @cache

@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from company.access.actor import Actor, action
 from company.access.queries import owners, responsible_person
-from company.actions.activity import record
 from company.actions.command_settings import with_hosts
 from company.actions.sweeps import sweep
 from company.actions.waking import wake
@@ -17,6 +16,7 @@ from company.core.text import clean_text
 from company.db.rows import store
 from company.models import Member
 from company.models.lock import company_transaction
+from tasks.actions.chats import record_on
 from tasks.actions.comments import add_move_comment
 from tasks.actions.inbox import notify
 from tasks.actions.moves import NOT_WAITING, move
@@ -47,14 +47,14 @@ def request_approval(
         expires_at=timezone.now() + limits.APPROVAL_DEADLINE,
     )
     subject = f"use “{payload['tool']}” on" if "tool" in payload else "go ahead with"
-    record(actor, "approval.requested", f"asked for approval to {subject} {issue}", issue_id=issue.id)
+    record_on(actor, issue, "approval.requested", f"asked for approval to {subject} {issue}")
     notify(actor, approver_of(approval).id, Reason.APPROVAL, issue, text=title, key=f"approval:{approval.id}")
     return approval
 
 
 def approver_of(approval: Approval) -> Member:
     """The person who is asked. Any other with the right may answer too."""
-    if approval.kind == Approval.Kind.PLAN:
+    if approval.kind == Approval.Kind.PLAN or approval.issue.is_chat:
         return approval.issue.sponsor
     person = responsible_person(approval.requester)
     if approval.payload.get("private"):
@@ -80,7 +80,7 @@ def decide(actor: Actor, *, approval: Approval, approved: bool, note: str = "") 
         decided_at=now,
         note=clean_text("decisionNote", note),
     )
-    record(actor, f"approval.{status}", f"{status}: {approval.title}", issue_id=issue.id)
+    record_on(actor, issue, f"approval.{status}", f"{status}: {approval.title}")
     InboxItem.objects.filter(key=f"approval:{approval.id}", handled_at=None).update(handled_at=now)
     if approval.kind == Approval.Kind.PLAN:
         _settle_plan(actor, approval)

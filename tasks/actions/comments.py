@@ -44,7 +44,7 @@ def add_move_comment_if_any(actor: Actor, issue: Issue, body: str, *, field: str
 
 def audience(actor: Actor, issue: Issue, body: str) -> dict[UUID, Reason]:
     """Whom this comment would reach, and why."""
-    if issue.assignee_id and issue.assignee_id != actor.member.id and not _is_aside(actor, issue):
+    if issue.assignee_id and issue.assignee_id != actor.initiator.id and not _is_aside(actor, issue):
         return {issue.assignee_id: Reason.COMMENT} | _mentions(actor, body)
     return _mentions(actor, body)
 
@@ -100,7 +100,7 @@ def _write(
             run_id=actor.run_id,
         )
     )
-    counters = RESET_COUNTERS if actor.is_person else {}
+    counters = RESET_COUNTERS if actor.initiator.is_person else {}
     store(issue, comment_count=comment.number, updated_at=timezone.now(), **counters)
     record(actor, "comment.added", f"commented on {issue}", issue_id=issue.id, comment=comment.id)
     silenced = _count_turn(issue, recipients) if actor.is_agent and recipients else set()

@@ -64,8 +64,8 @@ def create_issue(
         parent=parent,
         path=path_under(actor, parent),
         origin_id=(cause.origin_id or cause.id) if cause else None,
-        creator=actor.member,
-        sponsor_id=cause.sponsor_id if cause else responsible_person(actor.member).id,
+        creator=actor.initiator,
+        sponsor_id=cause.sponsor_id if cause else responsible_person(actor.initiator).id,
         reviewer=reviewer,
         ended_at=timezone.now() if status in ENDED else None,
         **assignee_fields(assignee),
@@ -131,7 +131,9 @@ def _cause_within_bounds(actor: Actor, parent: Issue | None, status: Status) -> 
         raise BoundReached(
             f"{parent} has {limits.AGENT_FAN_OUT} open sub-issues, the most that agents may add."
         )
-    cause = parent or (Issue.objects.get(pk=actor.issue_id) if actor.issue_id else None)
+    cause = parent or (
+        Issue.objects.get(pk=actor.issue_id) if actor.issue_id and not actor.on_behalf_of else None
+    )
     if (
         cause
         and Issue.objects.filter(origin_id=cause.origin_id or cause.id).count() >= limits.AGENT_OFFSPRING

@@ -11,6 +11,7 @@ from company.actions.activity import record
 from company.core.errors import AgainstRule, Forbidden, TooLarge
 from company.core.text import clean_line, clean_text
 from company.db.rows import store
+from tasks.actions.chats import record_on
 from tasks.actions.creating import clean_title
 from tasks.models import Attachment, Document, Issue
 from tasks.rules import limits
@@ -66,7 +67,8 @@ def save_document(
 
 @action
 def attach(actor: Actor, *, issue: Issue, file: "File[bytes]") -> Attachment:
-    require_editor(actor, issue)
+    if not actor.on_behalf_of:
+        require_editor(actor, issue)
     _require_small(file)
     attachment = issue.attachments.create(
         company_id=actor.company_id,
@@ -76,7 +78,7 @@ def attach(actor: Actor, *, issue: Issue, file: "File[bytes]") -> Attachment:
         size=file.size,
         file=file,
     )
-    record(actor, "attachment.added", f"attached {attachment.name} to {issue}", issue_id=issue.id)
+    record_on(actor, issue, "attachment.added", f"attached {attachment.name} to {issue}")
     return attachment
 
 
@@ -94,7 +96,7 @@ def remove_attachment(actor: Actor, *, attachment: Attachment) -> None:
     require_editor(actor, issue)
     if actor.is_agent and attachment.author_id != actor.member.id:
         raise Forbidden("An agent removes only the files that it attached.")
-    record(actor, "attachment.removed", f"removed {attachment.name} from {issue}", issue_id=issue.id)
+    record_on(actor, issue, "attachment.removed", f"removed {attachment.name} from {issue}")
     transaction.on_commit(partial(attachment.file.storage.delete, attachment.file.name))
     attachment.delete()
 

@@ -15,6 +15,7 @@ from tasks.actions.comments import add_comment, add_move_comment
 from tasks.actions.creating import clean_description, clean_title, create_issue
 from tasks.actions.documents import attach_all
 from tasks.models import Goal, Issue, Priority, Project, Status
+from tasks.rules.rights import require_top_level_right
 
 STANDING_GOAL = "Keep the company running"
 
@@ -38,12 +39,15 @@ def set_goal(
     plan_status: Status = Status.TODO,
 ) -> Goal:
     """Set a goal, and open the issue in which the CEO plans it and reports back."""
-    actor.require_person("set a goal")
+    if actor.on_behalf_of:
+        require_top_level_right(actor, "goals")
+    else:
+        actor.require_person("set a goal")
     goal = Goal.objects.create(
         company=actor.company,
         title=clean_title(actor, title),
         description=clean_description(actor, description),
-        set_by=actor.member,
+        set_by=actor.initiator,
     )
     record(actor, "goal.set", f"set the goal “{goal}”")
     plan = create_issue(
@@ -55,8 +59,8 @@ def set_goal(
         goal=goal,
         project=project,
         plans_goal=True,
-        assignee=ceo_of(actor.company_id) or actor.member,
-        reviewer=actor.member,
+        assignee=ceo_of(actor.company_id) or actor.initiator,
+        reviewer=actor.initiator,
     )
     attach_all(actor, plan, files)
     return goal

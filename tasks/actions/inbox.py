@@ -33,7 +33,8 @@ def notify(
     tells_company: bool = True,
 ) -> None:
     """Put an item in an inbox, and wake its agent or tell its person. Nobody is told of their own action."""
-    if member_id == actor.member.id:
+    # What an agent does in a chat is news to its other runs.
+    if member_id == actor.member.id and not actor.on_behalf_of:
         return
     item = InboxItem(
         company_id=actor.company_id,
@@ -46,7 +47,7 @@ def notify(
         key=key,
     )
     if _if_person(member_id):
-        _tell_person(actor, item, tells_company)
+        _tell_person(actor, item, tells_company and not (issue and issue.is_chat))
     else:
         insert(item)
         wake(member_id)
@@ -98,7 +99,8 @@ def alert(
     """Tell these people, or else the owners, and the alert channels. The same key is told only once."""
     with company_transaction(company_id):
         if not InboxItem.objects.filter(key=key).exists():
-            notify_all(people or owners(company_id), Reason.ALERT, issue, text=text, key=key)
+            about = None if issue and issue.is_chat else issue
+            notify_all(people or owners(company_id), Reason.ALERT, about, text=text, key=key)
 
 
 def dismiss(actor: Actor, *, item_ids: Iterable[int] | None = None, issue: Issue | None = None) -> None:

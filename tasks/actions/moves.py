@@ -46,7 +46,7 @@ def move(
     if actor.is_person and (to in (Status.CANCELLED, Status.BACKLOG) or takes_over):
         _withdraw_own_comments(actor, issue, now)
     ended_at = (issue.ended_at or now) if to in ENDED else None
-    defaults = UNHELD | NOT_WAITING | (RESET_COUNTERS if actor.is_person else {"lapses": 0})
+    defaults = UNHELD | NOT_WAITING | (RESET_COUNTERS if actor.initiator.is_person else {"lapses": 0})
     if was == Status.IN_PROGRESS and actor.holder != issue.last_holder:
         defaults["last_holder"] = None
     store(issue, **(defaults | fields), status=to, updated_at=now, ended_at=ended_at, manager_told=False)
@@ -66,7 +66,7 @@ def move(
 
 def _tell_requester(actor: Actor, issue: Issue) -> None:
     # A person is the sponsor of what they create.
-    if issue.creator_id == issue.sponsor_id != actor.member.id:
+    if issue.creator_id == issue.sponsor_id != actor.initiator.id:
         summary = results_of([issue.id]).get(issue.id, "") if issue.status == Status.DONE else ""
         notify(actor, issue.sponsor_id, Reason.ENDED, issue, text=summary)
 
@@ -178,4 +178,4 @@ def notify_parent(actor: Actor, parent: Issue, *, ended: Issue | None = None) ->
 
 
 def _is_cancelled_plan_step(actor: Actor, parent: Issue, ended: Issue) -> bool:
-    return parent.plans_goal and ended.status == Status.CANCELLED and actor.member.id != parent.assignee_id
+    return parent.plans_goal and ended.status == Status.CANCELLED and actor.initiator.id != parent.assignee_id

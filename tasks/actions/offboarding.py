@@ -11,7 +11,7 @@ from tasks.actions.handover import transfer_wait
 from tasks.actions.inbox import notify
 from tasks.models import ENDED, Issue, Reason, Status
 from tasks.models.routine import Routine
-from tasks.queries import open_items
+from tasks.queries import in_sight_of, open_items
 
 #: Items that ask for an answer which nothing else on the board would ask for again.
 _UNANSWERED = (Reason.MENTION, Reason.ESCALATED, Reason.APPROVAL)
@@ -23,7 +23,11 @@ def hand_over_all(member: Member, heir: Member) -> None:
     system = Actor.system(member.company_id)
     issues = Issue.objects.filter(company=member.company_id)
     still_open = issues.exclude(status__in=ENDED)
-    questions = list(open_items(member).filter(reason__in=_UNANSWERED).select_related("issue", "comment"))
+    questions = list(
+        open_items(member)
+        .filter(in_sight_of(heir), reason__in=_UNANSWERED)
+        .select_related("issue", "comment")
+    )
     member.reports.update(manager=heir)
     Routine.objects.filter(assignee=member).update(assignee=heir)
     unassigned = list(

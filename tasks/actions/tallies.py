@@ -24,7 +24,8 @@ def retally(issue: Issue, was: str) -> None:
 def add_cost(issue: Issue, amount: int) -> None:
     if amount:
         _add_to_issues([*map(UUID, issue.path), issue.id], amount)
-        tally(issue, cost=amount)
+        if not issue.is_chat:
+            tally(issue, cost=amount)
 
 
 @prepared_update
@@ -41,4 +42,4 @@ def _shift_tallies(goal_id: UUID, project_id: UUID | None, was: str, now: str) -
 
 @prepared_update
 def _add_to_issues(ids: list[UUID], amount: int) -> Update:
-    return Issue.objects.filter(pk__in=ids), plus(cost=amount)
+    return Issue.with_chats.filter(pk__in=ids), plus(cost=amount)

@@ -10,6 +10,7 @@ from company.web.api.endpoints import get, post
 from company.web.api.schemas import OMITTED, Body, Query, Response, read_from
 from tasks.actions.approvals import decide
 from tasks.models import Approval, Issue
+from tasks.queries import in_sight_of
 
 
 class ApprovalResponse(Response):
@@ -40,7 +41,9 @@ class Decision(Body):
 @get("companies/{company}/approvals", list[ApprovalResponse])
 def list_approvals(actor: Actor, query: ApprovalFilter) -> QuerySet[Approval]:
     """What agents have asked approval for, newest first."""
-    approvals = Approval.objects.filter(company=actor.company_id).order_by("-created_at")
+    approvals = Approval.objects.filter(in_sight_of(actor.member), company=actor.company_id).order_by(
+        "-created_at"
+    )
     return approvals.filter(status=query.status) if query.status else approvals
 
 

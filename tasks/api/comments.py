@@ -37,10 +37,10 @@ class CommentFilter(Query):
     order: Literal["asc", "desc"] = "asc"
 
 
-def _describe(row: dict[str, Any]) -> dict[str, Any]:
+def with_author(row: dict[str, Any], kind: str) -> dict[str, Any]:
     return row | {
-        "author_agent_id": row["author_id"] if row["kind"] == "agent" else None,
-        "author_user_id": row["author_id"] if row["kind"] == "person" else None,
+        "author_agent_id": row["author_id"] if kind == "agent" else None,
+        "author_user_id": row["author_id"] if kind == "person" else None,
     }
 
 
@@ -52,17 +52,17 @@ def list_comments(actor: Actor, issue: Issue, query: CommentFilter) -> Mapped:
         number = find(actor, comments, after, "after").number
         comments = comments.filter(number__gt=number) if ascending else comments.filter(number__lt=number)
     rows = comments.order_by("number" if ascending else "-number").annotate(kind=F("author__kind")).values()
-    return Mapped(rows, lambda page: list(map(_describe, page)))
+    return Mapped(rows, lambda page: [with_author(row, row["kind"]) for row in page])
 
 
 @post("issues/{issue}/comments", CommentResponse, status=201)
 def create_comment(actor: Actor, issue: Issue, body: NewComment) -> dict[str, Any]:
     """Comment, and wake the assignee and everyone mentioned."""
-    return _describe(vars(add_comment(actor, issue=issue, body=body.body)) | {"kind": actor.member.kind})
+    return with_author(vars(add_comment(actor, issue=issue, body=body.body)), actor.member.kind)
 
 
 @get("issues/{issue}/comments/{comment}", CommentResponse)
 def get_comment(actor: Actor, issue: Issue, comment: str) -> dict[str, Any]:
     """One comment."""
-    row = find(actor, issue.comments.annotate(kind=F("author__kind")), comment, "comment")
-    return _describe(vars(row))
+    row = find(actor, issue.comments.select_related("author"), comment, "comment")
+    return with_author(vars(row), row.author.kind)

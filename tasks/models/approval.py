@@ -1,3 +1,5 @@
+from uuid import UUID
+
 from django.db import models
 
 from company.models import Company, Member, Row
@@ -40,3 +42,7 @@ class Approval(Row):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def private_to(self) -> UUID | None:
+        return self.issue.private_to

@@ -1,6 +1,7 @@
 """What is written on an issue or attached to it."""
 
 from typing import IO
+from uuid import UUID
 
 from django.db import models
 
@@ -63,6 +64,10 @@ class Attachment(Contribution):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def private_to(self) -> UUID | None:
+        return self.issue.private_to
 
     def open(self) -> IO[bytes]:
         """A restored backup has the row and no file if the attachment was removed while it was written."""

@@ -21,6 +21,8 @@ class Status(models.TextChoices):
 
 ENDED = (Status.DONE, Status.CANCELLED)
 WORKABLE = (Status.IN_PROGRESS, Status.TODO)
+#: In place of a status, for the issue that holds a person's chat with an agent.
+CHAT = "chat"
 
 
 class Priority(models.IntegerChoices):
@@ -61,6 +63,13 @@ class Label(Row):
 
     def __str__(self) -> str:
         return self.name
+
+
+class OnTheBoard(models.Manager["Issue"]):
+    """Leaves chats out, so that no list, count, search or look-up has to."""
+
+    def get_queryset(self) -> models.QuerySet["Issue"]:
+        return super().get_queryset().exclude(status=CHAT)
 
 
 class Issue(Row):
@@ -137,6 +146,9 @@ class Issue(Row):
     review_rounds = models.PositiveIntegerField(default=0)
     agent_turns = models.PositiveIntegerField(default=0)
 
+    objects = OnTheBoard()
+    with_chats = models.Manager["Issue"]()
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["company", "number"], name="one_issue_per_number"),
@@ -207,10 +219,21 @@ class Issue(Row):
         ]
 
     def __str__(self) -> str:
-        return self.identifier
+        return "a chat" if self.is_chat else self.identifier
 
     def get_absolute_url(self) -> str:
-        return f"/{self.identifier.rpartition('-')[0]}/issues/{self.identifier}"
+        page = f"chat/{self.assignee_id}" if self.is_chat else f"issues/{self.identifier}"
+        return f"/{self.identifier.rpartition('-')[0]}/{page}"
+
+    @property
+    def is_chat(self) -> bool:
+        # By the identifier, which every query that names an issue has loaded.
+        return "-c" in self.identifier
+
+    @property
+    def private_to(self) -> UUID | None:
+        """The one member who may see it, and what belongs to it."""
+        return self.creator_id if self.is_chat else None
 
     @property
     def is_open(self) -> bool:

@@ -16,10 +16,13 @@ def oversees(actor: Actor, issue: Issue) -> bool:
     me = actor.member
     if not actor.is_agent or (issue.assignee and me in issue.assignee.chain_of_command()):
         return True
+    leads = me.role is not None and me.role.creates_top_level
+    if leads and actor.on_behalf_of:
+        # Asked by a person, it may also redirect its own work, and people's.
+        return True
     if issue.assignee_id == me.id or (issue.assignee and issue.assignee in me.chain_of_command()):
         return False
     delegator_id = issue.parent.assignee_id if issue.parent else issue.creator_id
-    leads = me.role is not None and me.role.creates_top_level
     return delegator_id == me.id or (issue.assignee_id is None and (leads or issue.creator_id == me.id))
 
 

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from company.access.actor import Actor
 from tasks.models import Attachment, Comment, Document, Issue
+from tasks.models.issue import CHAT
 from tasks.models.note import Note
 from tasks.queries import issues_of
 from tasks.search.excerpts import excerpt_of, marked
@@ -84,4 +85,5 @@ def _rows(actor: Actor, kind: Kind, ids: list[UUID]) -> dict[UUID, Found]:
     rows: QuerySet[Found] = Issue.objects.all()
     if kind != Kind.ISSUE:
         rows = _WRITTEN[kind].objects.select_related("issue", "author").defer("issue__description")
+        rows = rows.exclude(issue__status=CHAT)
     return {row.id: row for row in rows.filter(pk__in=ids) if row.company_id == actor.company_id}

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import cache
 from html import escape
 
-from django.template import Library
+from django.template import Context, Library
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import mark_safe
 
@@ -13,16 +13,27 @@ from company.templatetags.components import icon
 from tasks.models import Issue, Priority, Status
 from tasks.pages.fields import MORE, Options, option_value
 from tasks.rules.next_move import NextMove
-from tasks.text.markdown import plain, render
+from tasks.text.markdown import plain, render, with_issue_links
 
 register = Library()
 
 
 @register.filter
-def markdown(text: str, handles: Collection[str] = ()) -> str:
+def markdown(text: str, handles: Collection[str] = (), prefix: str = "") -> str:
     # A wide table scrolls by itself, and the keyboard must be able to reach it.
-    html = mark_safe(render(text, handles).replace("<table>", '<table tabindex="0">'))
+    html = mark_safe(render(text, handles, prefix).replace("<table>", '<table tabindex="0">'))
     return format_html('<div class="prose">{}</div>', html)
+
+
+@register.simple_tag(takes_context=True)
+def chat_markdown(context: Context, text: str) -> str:
+    """In a chat, issues' identifiers are links, and a name wakes nobody."""
+    return markdown(text, prefix=context["prefix"])
+
+
+@register.simple_tag(takes_context=True)
+def linked_text(context: Context, text: str) -> str:
+    return mark_safe(with_issue_links(text, context["prefix"]))
 
 
 @register.filter
@@ -38,6 +49,9 @@ def issue_status(status: str) -> str:
 
 @register.simple_tag
 def issue_link(issue: Issue) -> str:
+    if issue.is_chat:
+        link = '<a class="issue-link" href="{}">{}<span class="truncate">{}</span></a>'
+        return format_html(link, issue.get_absolute_url(), icon("chat"), issue.title)
     return format_html(
         '<a class="issue-link" href="{}"><span role="img" aria-label="{}">{}</span>'
         '<span class="identifier">{}</span> <span class="truncate">{}</span></a>',

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from html import escape
 from typing import Any
 
@@ -70,9 +70,10 @@ def plain(text: str) -> str:
     return " ".join(" ".join(blocks).split())
 
 
-def render(text: str, handles: Collection[str] = ()) -> SafeString:
+def render(text: str, handles: Collection[str] = (), prefix: str = "") -> SafeString:
+    """With a company's `prefix`, the identifiers of its issues become links."""
     cached = _render_short if len(text) <= SHORT else _render_long
-    return cached(text, _shared(frozenset(handles if "@" in text or "＠" in text else ())))
+    return cached(text, _shared(frozenset(handles if "@" in text or "＠" in text else ())), prefix)
 
 
 @lru_cache(maxsize=64)
@@ -81,12 +82,13 @@ def _shared(handles: frozenset[str]) -> frozenset[str]:
     return handles
 
 
-def _render(text: str, handles: frozenset[str]) -> SafeString:
+def _render(text: str, handles: frozenset[str], prefix: str) -> SafeString:
     tokens, depth = _parse(text), 0
     for word in _inline(tokens):
         depth += word.nesting if word.tag == "a" else 0
         word.meta["in_link"] = depth > 0
-    return mark_safe(_cleaner.clean(_parser.renderer.render(tokens, _parser.options, {"handles": handles})))
+    env = {"handles": handles, "prefix": prefix}
+    return mark_safe(_cleaner.clean(_parser.renderer.render(tokens, _parser.options, env)))
 
 
 # A live page draws the same comments again and again. A cache smaller than the page would never hit.
@@ -119,7 +121,7 @@ def _limit_marks(state: StateInline, silent: bool) -> bool:
 
 def _render_text(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
     word, html, done = tokens[index], [], 0
-    as_html = escape if word.meta["in_link"] else _with_links
+    as_html = escape if word.meta["in_link"] else partial(_with_links, prefix=env["prefix"])
     for start, end, _ in find_mentions(word.content, env["handles"]):
         html += [
             as_html(word.content[done:start]),
@@ -129,9 +131,25 @@ def _render_text(renderer: Any, tokens: Sequence[Token], index: int, options: An
     return "".join(html) + as_html(word.content[done:])
 
 
-def _with_links(text: str) -> str:
-    pieces = enumerate(map(escape, _BARE_ADDRESS.split(text)))
-    return "".join(f'<a href="{piece}">{piece}</a>' if place % 2 else piece for place, piece in pieces)
+def _with_links(text: str, prefix: str) -> str:
+    return "".join(
+        f'<a href="{escape(piece)}">{escape(piece)}</a>' if place % 2 else with_issue_links(piece, prefix)
+        for place, piece in enumerate(_BARE_ADDRESS.split(text))
+    )
+
+
+def with_issue_links(text: str, prefix: str) -> str:
+    """Plain text as HTML, in which identifiers with this prefix are links."""
+    if not prefix:
+        return escape(text)
+    identifier = rf"(?<![A-Za-z0-9-]){prefix}-[0-9]{{1,9}}(?![A-Za-z0-9])"
+    return re.sub(identifier, rf'<a href="/{prefix}/issues/\g<0>">\g<0></a>', escape(text))
+
+
+def _render_code(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    """Models often put an identifier in backticks."""
+    word = tokens[index]
+    return f"<code>{with_issue_links(word.content, '' if word.meta['in_link'] else env['prefix'])}</code>"
 
 
 def _render_image(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
@@ -149,4 +167,5 @@ _parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": DEEPEST + 4}).
 _parser.block.ruler.before("table", "limit", _limit_blocks)
 _parser.inline.ruler.after("text", "limit", _limit_marks)
 _parser.add_render_rule("text", _render_text)
+_parser.add_render_rule("code_inline", _render_code)
 _parser.add_render_rule("image", _render_image)

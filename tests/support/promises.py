@@ -54,7 +54,7 @@ def check_money(company, issues):
     by_month = [totals.filter(kind=kind) for kind in ("agent", "project", "model")]
     for sums in (DailySpend.objects.filter(company=company), totals.filter(subject=company.id), *by_month):
         assert (sums.aggregate(sum=Sum("amount"))["sum"] or 0) == total
-    on_issues = sum(charge.amount for charge in charges if charge.issue_id)
+    on_issues = sum(charge.amount for charge in charges if charge.issue_id and not charge.issue.is_chat)
     assert sum(issue.cost for issue in issues if not issue.parent_id) == on_issues
 
 

@@ -12,6 +12,8 @@ from agents.prompt.context import LONGEST_RESULT, context_of
 from agents.prompt.news import mark_shown, news_text, unseen_by
 from agents.prompt.progress import digest, is_summary_due, latest_summary, summarize
 from agents.prompt.summary import extend_summary
+from agents.prompt.wording import chat_text
+from agents.runs.chat import take_unread
 from agents.runs.live import LiveRun
 from agents.runs.transcript import Message, Transcript, tokens_of
 from agents.runtimes.builtin.limits import require_progress
@@ -82,6 +84,8 @@ def brief(live: LiveRun, transcript: Transcript, tools: dict[str, Tool], token_b
 
 
 def deliver_news(live: LiveRun, transcript: Transcript) -> None:
+    if live.run.is_chat:
+        _deliver_messages(live, transcript)
     if not unseen_by(live.run):
         return
     context = context_of(live)
@@ -92,6 +96,14 @@ def deliver_news(live: LiveRun, transcript: Transcript) -> None:
             mark_shown(live.run, up_to=items[-1])
             totals = {"tainted": context.tainted}
             transcript.add(live.add_step(Step.Kind.MESSAGE, name="news", text=text, totals=totals))
+
+
+def _deliver_messages(live: LiveRun, transcript: Transcript) -> None:
+    with live.next_step():
+        if unread := take_unread(live.run):
+            text = "\n\n".join(["They have written again. Answer this too:", *map(chat_text, unread)])
+            text = clip(text, result_token_budget(live, transcript), "read_chat has it all.")
+            transcript.add(live.add_step(Step.Kind.MESSAGE, name="news", text=text))
 
 
 def _first_kept(transcript: Transcript, tokens: int) -> int | None:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from django.db.models import Model
 
 from company.access.actor import Actor
-from company.access.queries import as_uuid
+from company.access.queries import as_uuid, can_see
 from company.core.errors import NotFound
 from company.web.api.callers import Caller
 
@@ -36,7 +36,7 @@ def resolve(
         elif issubclass(kind, Model):
             values[name] = row = _load(kind, text)
             actor = actor or _actor_in(caller, row and row.company_id, name)
-            if row is None or row.company_id != actor.company_id:
+            if row is None or row.company_id != actor.company_id or not can_see(actor, row):
                 raise _missing(name)
         elif kind is int:
             if not (text.isascii() and text.isdigit() and len(text) < 19):

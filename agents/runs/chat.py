@@ -1,0 +1,81 @@
+"""The lines of a chat. The writes here run under the company's lock."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.models import ChatMessage, Run
+from company.access.actor import Actor
+from company.access.vault import redact
+from company.core.text import storable
+from company.db.rows import insert
+from company.models import Member
+from tasks.models import Issue, Wait
+
+Kind = ChatMessage.Kind
+#: A shorter wait passes for thinking.
+NOTICEABLE = timedelta(seconds=10)
+_THEN: dict[str, str] = {
+    Wait.BUDGET: "It answers once an owner has raised that budget.",
+    Wait.MODEL: "It answers once an owner has fixed its model.",
+    Wait.RETRY: "It will try again by itself, or at once if you write again.",
+}
+
+
+def messages_in(chat_id: UUID) -> QuerySet[ChatMessage]:
+    return ChatMessage.objects.filter(issue=chat_id).order_by("number")
+
+
+def append(chat: Issue, author: Member, body: str, **fields: object) -> ChatMessage:
+    last = messages_in(chat.id).values_list("number", flat=True).last() or 0
+    body = redact(author.company, storable(body))
+    return insert(
+        ChatMessage(
+            company_id=chat.company_id, issue=chat, number=last + 1, author=author, body=body, **fields
+        )
+    )
+
+
+def say(chat: Issue, kind: Kind, body: str, run: Run | None = None) -> None:
+    """Add a line for the person to read: the agent's answer, or the code's own words."""
+    is_answer = run is not None and kind == Kind.TEXT
+    author = run.agent.member if run and is_answer else Actor.system(chat.company_id).member
+    append(chat, author, body, kind=kind, run_id=run and run.id)
+
+
+def answer(run: Run, text: str, *, is_cut_off: bool = False) -> None:
+    say(run.issue, Kind.TEXT, text.strip(), run)
+    if is_cut_off:
+        say(run.issue, Kind.NOTICE, "The answer was cut off at the model's limit. Ask for the rest.", run)
+
+
+def take_unread(run: Run) -> list[ChatMessage]:
+    """Give the run the messages that no run has had yet."""
+    unread = list(ChatMessage.objects.filter(waits_for=run.agent_id, issue=run.issue_id).order_by("number"))
+    ChatMessage.objects.filter(pk__in=[each.id for each in unread]).update(waits_for=None, run_id=run.id)
+    return unread
+
+
+def pause_notice(agent: Member) -> str:
+    if not (agent.paused or agent.company.paused):
+        return ""
+    return f"{agent if agent.paused else agent.company} is paused. {agent} answers once it is resumed."
+
+
+def explain_wait(run: Run) -> None:
+    """Say why a parked run has not answered, unless it will go on in a moment."""
+    agent = run.agent.member
+    if run.resume_at and run.resume_at < timezone.now() + NOTICEABLE:
+        notice = pause_notice(agent)
+    else:
+        notice = f"{agent} cannot answer yet. {run.reason} {_THEN.get(run.parked_for, '')}".strip()
+    if notice:
+        say(run.issue, Kind.NOTICE, notice, run)
+
+
+def explain_end(run: Run) -> None:
+    """Say why a run has ended with no answer."""
+    why = run.reason[:1].upper() + run.reason[1:]
+    say(run.issue, Kind.NOTICE, f"{run.agent} did not answer. {why}", run)
