@@ -38,8 +38,8 @@ def mark_if_outside(context: Context, issue: Issue, text: str) -> str:
 
 def comment_text(context: Context, issue: Issue, comment: Comment) -> str:
     # The system member relays what people write through an intake source.
-    relayed = comment.author.kind == Member.Kind.SYSTEM
-    body = mark_if_outside(context, issue, comment.body) if relayed else comment.body
+    source = comment.source or (issue.source if comment.author.kind == Member.Kind.SYSTEM else "")
+    body = context.from_outside(source, comment.body) if source else comment.body
     # Indented, so that no comment can pass for the heading of another.
     indented = body.replace("\n", "\n  ")
     return f"#{comment.number} {comment.author}{' (a person)' * comment.author.is_person}:\n  {indented}"
@@ -59,7 +59,7 @@ def item_text(item: InboxItem) -> str:
 
 def result_text(context: Context, issue: Issue, tokens: int = 500) -> str:
     """Where a sub-issue or a blocker stands, and what came of it."""
-    comments = issue.comments.order_by("-number").values_list("body", flat=True)
+    comments = issue.comments.filter(source="").order_by("-number").values_list("body", flat=True)
     said = (issue.status != Status.CANCELLED and comments.filter(is_result=True).first()) or comments.first()
     assignee = issue.assignee or issue.assignee_role or "unassigned"
     lines = [f"{issue} [{issue.status}] {issue.title} ({assignee})"]

@@ -25,7 +25,9 @@ def awaiting_routing() -> QuerySet[Issue]:
     seen = RoutingDecision.objects.filter(
         Q(asking_until__isnull=False) | ~Exists(changes), issue=OuterRef("pk")
     )
-    return unassigned().filter(~Exists(seen))
+    # An imported issue waits until somebody moves it.
+    moves = Activity.objects.filter(issue_id=OuterRef("pk"), verb="issue.moved")
+    return unassigned().filter(Q(external_key="") | Exists(moves), ~Exists(seen))
 
 
 def decisions_of(company_id: UUID) -> QuerySet[RoutingDecision]:

@@ -42,7 +42,9 @@ def create_issue(
     labels: Sequence[str] = (),
     plans_goal: bool = False,
     source: str = "",
+    external_key: str = "",
 ) -> Issue:
+    """One with an `external_key` is imported, and asks nothing of anybody yet."""
     if reviewer:
         require_assignable(reviewer, "reviewer")
     if parent and status not in ENDED:
@@ -58,6 +60,7 @@ def create_issue(
         status=status,
         priority=(parent.priority if parent else Priority.MEDIUM) if priority is None else priority,
         source=source,
+        external_key=external_key,
         goal_id=goal.id if goal else _default_goal_id(actor, parent or project),
         plans_goal=plans_goal,
         project_id=project.id if project else parent.project_id if parent else None,
@@ -84,8 +87,10 @@ def create_issue(
         set_blockers(issue, blockers)
     if labels:
         set_labels(issue, labels)
-    record(actor, "issue.created", f"created {issue}", issue_id=issue.id)
-    notify_responsible(actor, issue, Reason.ASSIGNED)
+    summary = f"imported {issue} from {source}" if external_key else f"created {issue}"
+    record(actor, "issue.created", summary, issue_id=issue.id)
+    if not external_key:
+        notify_responsible(actor, issue, Reason.ASSIGNED)
     return issue
 
 

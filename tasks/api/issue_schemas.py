@@ -47,6 +47,7 @@ class IssueSummary(IssueLink):
     lease_expires_at: datetime | None
     cost_cents: Cents = read_from("cost", description="With its sub-issues.")
     comment_count: int
+    external_key: str = Field(description="What it was called where it was imported from, or empty.")
     created_at: datetime
     updated_at: datetime
     ended_at: datetime | None
@@ -69,7 +70,7 @@ class IssueResponse(IssueSummary):
 _COLUMNS = (
     *("id", "identifier", "title", "status", "company_id", "description", "priority", "parent_id"),
     *("project_id", "goal_id", "assignee_id", "reviewer_id", "holder", "lease_expires_at", "cost"),
-    *("comment_count", "created_at", "updated_at", "ended_at"),
+    *("comment_count", "external_key", "created_at", "updated_at", "ended_at"),
 )
 
 

@@ -6,9 +6,9 @@ from uuid import UUID
 from django.db import models
 
 from company.core.errors import NotFound
-from company.core.text import TITLE_LENGTH
+from company.core.text import NAME_LENGTH, TITLE_LENGTH
 from company.models import Company, Member, Row
-from tasks.models.issue import Issue
+from tasks.models.issue import EXTERNAL_KEY_LENGTH, Issue
 
 
 class Contribution(Row):
@@ -27,6 +27,9 @@ class Comment(Contribution):
     body = models.TextField()
     #: It sums up finished work.
     is_result = models.BooleanField(default=False)
+    #: For text from outside the company: where it came from, and its key there.
+    source = models.CharField(max_length=NAME_LENGTH, blank=True)
+    external_key = models.CharField(max_length=EXTERNAL_KEY_LENGTH, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["issue", "number"], name="one_comment_per_place")]

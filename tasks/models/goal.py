@@ -30,6 +30,15 @@ class Goal(Row):
 
 
 class Project(Named, CommandSettings):
+    class Delivery(models.TextChoices):
+        MERGE = "merge", "Merge here"
+        PULL_REQUEST = "pull_request", "Pull requests"
+
+    class Forge(models.TextChoices):
+        GITHUB = "github", "GitHub"
+        GITLAB = "gitlab", "GitLab"
+        GITEA = "gitea", "Gitea or Forgejo"
+
     company = models.ForeignKey(Company, models.CASCADE, related_name="projects")
     goal = models.ForeignKey(Goal, models.RESTRICT, related_name="projects")
     name = models.CharField(max_length=NAME_LENGTH)
@@ -59,6 +68,23 @@ class Project(Named, CommandSettings):
         default=False, help_text="Where no sandbox works, commands run without one and without approval."
     )
     secrets = models.ManyToManyField(Secret, blank=True, help_text="Given to commands as variables.")
+
+    delivery = models.CharField(max_length=12, choices=Delivery, default=Delivery.MERGE)
+    forge = models.CharField(max_length=6, choices=Forge, blank=True)
+    forge_api_url = models.TextField(
+        "API address", blank=True, help_text="Only if it does not follow from the repository URL."
+    )
+    #: The instance's owner named the API's address, so it may be on a private network.
+    forge_is_hosts = models.BooleanField(default=False, editable=False)
+    forge_secret = models.ForeignKey(Secret, models.RESTRICT, null=True, editable=False, related_name="+")
+    follows_issues = models.BooleanField(default=False, help_text="Bring the forge's open issues in.")
+    issue_label = models.CharField(
+        max_length=255, blank=True, help_text="Follow only the issues that have this label."
+    )
+
+    @property
+    def uses_pull_requests(self) -> bool:
+        return self.delivery == self.Delivery.PULL_REQUEST
 
     @property
     def source(self) -> str:

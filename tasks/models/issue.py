@@ -8,6 +8,8 @@ from company.core.text import NAME_LENGTH, TITLE_LENGTH
 from company.models import Company, Member, Role, Row
 from tasks.models.goal import Goal, Project
 
+EXTERNAL_KEY_LENGTH = 255
+
 
 class Status(models.TextChoices):
     BACKLOG = "backlog", "Backlog"
@@ -81,8 +83,10 @@ class Issue(Row):
     status = models.CharField(max_length=12, choices=Status, default=Status.TODO)
     priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.MEDIUM)
     labels = models.ManyToManyField(Label, related_name="issues")
-    #: The intake source that it came through, whose text is not to be trusted. Empty for all others.
+    #: The intake source, forge or file that it came from, whose text is not to be trusted.
     source = models.CharField(max_length=NAME_LENGTH, blank=True)
+    #: What it was called where it was imported from, such as PROJ-12.
+    external_key = models.CharField(max_length=EXTERNAL_KEY_LENGTH, blank=True)
     updated_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
 
@@ -138,6 +142,8 @@ class Issue(Row):
     has_unsaved_files = models.BooleanField(default=False)
     #: The project's check has passed on its latest commit.
     is_checked = models.BooleanField(default=False)
+    #: How its pull request stands, as in "pull request #3 waits for CI". Empty while none is open.
+    pull_request_note = models.TextField(blank=True)
     manager_told = models.BooleanField(default=False)
 
     # Counted against tasks.limits
@@ -152,6 +158,11 @@ class Issue(Row):
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["company", "number"], name="one_issue_per_number"),
+            models.UniqueConstraint(
+                fields=["company", "external_key", "source"],
+                condition=Q(external_key__gt=""),
+                name="one_issue_per_external_key",
+            ),
             models.CheckConstraint(
                 condition=Q(holder=None, lease_expires_at=None)
                 | Q(holder__isnull=False, lease_expires_at__isnull=False, status=Status.IN_PROGRESS),

@@ -4,7 +4,7 @@ from agents.core.tokens import clip, tokens_in
 from agents.models import CommentSummary
 from agents.prompt.compose import source
 from agents.prompt.context import Context
-from agents.prompt.wording import comment_text, mark_if_outside
+from agents.prompt.wording import comment_text
 from tasks.models import Comment, InboxItem
 
 NEWEST = 30
@@ -19,7 +19,9 @@ def comments(context: Context, tokens: int) -> str:
     earlier = ""
     if summary:
         # It can repeat what an outsider wrote, so it is marked as their comments are.
-        text = mark_if_outside(context, issue, clip(summary.text, tokens // 5))
+        outside = issue.source or issue.comments.exclude(source="").values_list("source", flat=True).first()
+        text = clip(summary.text, tokens // 5)
+        text = context.from_outside(outside, text) if outside else text
         earlier = f"Summary of #1 to #{summary.through}:\n{text}"
     quoted = quote(context, tokens - tokens_in(earlier) - 80)
     missing = issue.comment_count - len(quoted)
