@@ -3,6 +3,7 @@
 from agents.models.agent import Agent
 from agents.models.chat import ChatMessage
 from agents.models.figures import Bookmark, DailyCounts, Stint
+from agents.models.forge import FollowedIssue, ForgeLink, PullRequest
 from agents.models.mcp import McpServer, McpTool, TaintedKey
 from agents.models.package import PackageEntry, Skill, Team
 from agents.models.process import Process
