@@ -98,7 +98,27 @@ def complete(
     timeout: float,
     max_tokens: int = 4096,
     watch: Callable[[Reply], None] | None = None,
+    reply: Reply | None = None,
     **options: Any,
+) -> Completion:
+    request = {
+        "messages": messages_for_model(messages, profile.model),
+        "tools": tools_for_model(tools, profile.model) or None,
+        "max_tokens": max_tokens,
+        "timeout": timeout,
+    }
+    ask = partial(_ask, request=request | options)
+    return supervise(profile, ask, reply or Reply(), timeout=timeout, max_tokens=max_tokens, watch=watch)
+
+
+def supervise(
+    profile: ModelProfile,
+    ask: Callable[[Exchange, Reply], Completion],
+    reply: Reply,
+    *,
+    timeout: float,
+    max_tokens: int,
+    watch: Callable[[Reply], None] | None,
 ) -> Completion:
     """Gives up after `timeout` seconds of silence. However it ends, no thread or socket is left behind.
 
@@ -107,15 +127,9 @@ def complete(
     """
     if profile.api_base and not profile.uses_host and not is_public(profile.api_base):
         raise CallError(ErrorKind.TRANSIENT, "Its address does not lead to a public server.")
-    request = {
-        "messages": messages_for_model(messages, profile.model),
-        "tools": tools_for_model(tools, profile.model) or None,
-        "max_tokens": max_tokens,
-        "timeout": timeout,
-    }
     load_litellm()
-    exchange, reply = Exchange(SPARE_BYTES + max_tokens * BYTES_PER_TOKEN_SENT), Reply()
-    answer = in_background(partial(_ask, exchange, reply, request | options))
+    exchange = Exchange(SPARE_BYTES + max_tokens * BYTES_PER_TOKEN_SENT)
+    answer = in_background(partial(ask, exchange, reply))
     try:
         _wait(answer, exchange, reply, timeout, watch)
         return _result(answer, exchange, reply, max_tokens)
@@ -126,10 +140,21 @@ def complete(
         exchange.hung_up.set()
 
 
-def _so_far(profile: ModelProfile, exchange: Exchange, reply: Reply) -> Completion:
+def stops_with_caller(profile: ModelProfile) -> bool:
     # Behind an address of the owner's there may be a proxy, which does not pass a hang-up on.
-    stops_with_caller = profile.model.startswith(_STOP_WITH_CALLER) and not profile.api_base
-    has_stopped = exchange.status == 200 and exchange.is_streamed and (exchange.error or stops_with_caller)
+    return profile.model.startswith(_STOP_WITH_CALLER) and not profile.api_base
+
+
+def http_timeout(seconds: float) -> Any:
+    """An unreachable server fails before the wait for its reply does, and so is not taken to have billed."""
+    import httpx
+
+    return httpx.Timeout(seconds, connect=min(seconds / 2, CONNECT_SECONDS))
+
+
+def _so_far(profile: ModelProfile, exchange: Exchange, reply: Reply) -> Completion:
+    is_streaming = exchange.status == 200 and exchange.is_streamed
+    has_stopped = is_streaming and (exchange.error or stops_with_caller(profile))
     return Completion("", {}, reply.usage, most_output=reply.most_output if has_stopped else None)
 
 
@@ -176,13 +201,8 @@ def _ask(exchange: Exchange, reply: Reply, request: dict[str, Any]) -> Completio
 
 
 def _stream(exchange: Exchange, reply: Reply, request: dict[str, Any]) -> Completion:
-    import httpx
-
     exchanges.current.set(exchange)
-    # An unreachable server fails before the wait for its reply does, and so is not taken to have billed.
-    request["timeout"] = httpx.Timeout(
-        request["timeout"], connect=min(request["timeout"] / 2, CONNECT_SECONDS)
-    )
+    request["timeout"] = http_timeout(request["timeout"])
     streaming = {"stream": True, "stream_options": {"include_usage": True}, "max_retries": 0}
     most_characters = SPARE_BYTES + request["max_tokens"] * CHARACTERS_PER_TOKEN
     try:
@@ -203,14 +223,16 @@ def _stream(exchange: Exchange, reply: Reply, request: dict[str, Any]) -> Comple
     finally:
         exchange.close()
     # LiteLLM passes some errors in a stream, and a stream that just stops, for a finished reply.
-    reason = exchange.finish_reason
-    if exchange.error or reason in _FAILED:
-        raise RuntimeError(f"The reply ended in an error: {exchange.error or reason}")
-    if not (
-        reason or exchange.said_done or stream.received_finish_reason or stream.intermittent_finish_reason
-    ):
+    has_ended = exchange.finish_reason or stream.received_finish_reason or stream.intermittent_finish_reason
+    require_whole(exchange, bool(has_ended))
+    return reply.completion(exchange.finish_reason, request["max_tokens"])
+
+
+def require_whole(exchange: Exchange, has_ended: bool) -> None:
+    if (error := exchange.error) or exchange.finish_reason in _FAILED:
+        raise RuntimeError(f"The reply ended in an error: {error or exchange.finish_reason}")
+    if not (has_ended or exchange.said_done):
         raise RuntimeError("The reply broke off before its end.")
-    return reply.completion(reason, request["max_tokens"])
 
 
 def _until_done(stream: Any, exchange: Exchange, reply: Reply) -> Iterator[Any]:

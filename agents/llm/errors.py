@@ -87,6 +87,8 @@ class CallError(Exception):
         self.status = status
         #: What is known of the usage of a call that may have been billed.
         self.so_far = Completion("", {}, None)
+        #: A program has had the start of the reply, so only the program can try again.
+        self.is_half_delivered = False
 
 
 def classify(error: Exception, exchange: Exchange, *, has_output: bool, max_tokens: int) -> CallError:

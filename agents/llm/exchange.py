@@ -37,6 +37,8 @@ class Exchange:
         self.is_too_long = False
         #: False once the server has refused to stream.
         self.is_streamed = True
+        #: A whole reply is turned into the one event of a stream.
+        self.wants_events = True
         self.status = 0
         self.headers: dict[str, str] = {}
         #: The reply is whole, so the end of the response is not worth a long wait.
@@ -90,17 +92,17 @@ class Exchange:
             return self._tail[-4000:].decode(errors="replace") or str(self.status)
         for line in [self._tail, *self._tail.splitlines()[-8:]]:
             with suppress(orjson.JSONDecodeError):
-                if error := _error_in(orjson.loads(line.removeprefix(b"data:"))):
+                if error := error_in(orjson.loads(line.removeprefix(b"data:"))):
                     return orjson.dumps(error).decode()
         return ""
 
 
-def _error_in(event: Any) -> Any:
+def error_in(event: Any) -> Any:
     if not isinstance(event, dict):
         return None
     if event.get("type") == "response.failed":
-        return _error_in(event.get("response")) or event["type"]
-    in_choice = next(filter(None, map(_error_in, event.get("choices") or [])), None)
+        return error_in(event.get("response")) or event["type"]
+    in_choice = next(filter(None, map(error_in, event.get("choices") or [])), None)
     return event.get("error") or in_choice or (event.get("type") == "error" and event)
 
 
@@ -134,7 +136,7 @@ def install() -> None:
         pieces = exchange.begin(response, headers)
         is_chat = request.url.path.endswith("/chat/completions")
         if is_chat and response.is_success:
-            pieces = _as_events(pieces)
+            pieces = _as_events(pieces) if exchange.wants_events else pieces
         elif is_chat and response.status_code in (400, 422, 500, 501):
             pieces = iter(list(pieces))
             if plainer := _without_refused(orjson.loads(request.content), exchange.error):

@@ -15,9 +15,11 @@ def size_options(pricing: Pricing) -> dict[str, int]:
     return {"max_tokens": pricing.max_output, **window}
 
 
-def reasoning_options(profile: ModelProfile, messages: list[Message]) -> dict[str, Any]:
+def reasoning_options(profile: ModelProfile, messages: list[Message], asked: str = "") -> dict[str, Any]:
+    """`asked` is a program's effort. It counts only for a model that is known to think."""
     listing = listing_of(profile.model)
-    effort = profile.reasoning_effort or (Effort.MEDIUM.value if _thinks_only_if_asked(listing) else "")
+    effort = profile.reasoning_effort or (asked if listing.get("supports_reasoning") else "")
+    effort = effort or (Effort.MEDIUM.value if _thinks_only_if_asked(listing) else "")
     if not effort or (_needs_earlier_thinking(profile.model) and _lacks_thinking(messages, profile.model)):
         return {}
     # LiteLLM would drop it for a compatible server's model, which it does not know to think.

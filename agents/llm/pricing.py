@@ -18,6 +18,8 @@ MILLION = 10**6
 DEFAULT_WINDOW = 32_768
 # Providers wrap messages and tools in text of their own.
 MARGIN_TOKENS = 600
+#: Input that Claude caches for an hour costs this many times the plain price.
+LONG_CACHE_FACTOR = 2
 # Providers that take fewer pictures in one request than `MOST_IMAGES`.
 _FEWER_IMAGES = {re.compile("^(groq|cerebras)/"): 5, re.compile("[sx]tral|llama.?4", re.IGNORECASE): 8}
 #: Stands in for a picture's unknown size. Providers scale a larger one down or refuse it.
@@ -85,13 +87,16 @@ class Pricing:
         read = min(getattr(details, "cached_tokens", 0) or 0, completion.input_tokens)
         written = getattr(completion.usage, "cache_creation_input_tokens", 0) or 0
         written = min(written, completion.input_tokens - read)
+        lifetimes = getattr(details, "cache_creation_token_details", None)
+        for_an_hour = min(getattr(lifetimes, "ephemeral_1h_input_tokens", 0) or 0, written)
         read_price = self.profile.cached_input_price
         if read_price is None:
             read_price = _scaled(input_price, self.profile.model, "cache_read_input_token_cost")
         per_million = (
             (completion.input_tokens - read - written) * input_price
             + read * read_price
-            + written * self.input_price
+            + (written - for_an_hour) * self.input_price
+            + for_an_hour * LONG_CACHE_FACTOR * input_price
             + completion.output_tokens * self.output_price
         )
         return -(-per_million // MILLION)
@@ -112,9 +117,7 @@ def pricing_of(profile: ModelProfile, request_bytes: int | None = None) -> Prici
     """The output gets a quarter of the window, or with `request_bytes` all that the request leaves."""
     listing, window = listing_of(profile.model), window_of(profile)
     room = 0 if request_bytes is None else window - request_bytes // BYTES_PER_TOKEN - MARGIN_TOKENS
-    max_output = min(
-        profile.max_output_tokens, listing.get("max_output_tokens") or MILLION, max(window // 4, room)
-    )
+    max_output = min(most_output_of(profile), max(window // 4, room))
     limits = (max_output, _unlimited_output(profile))
     if profile.input_price is not None and profile.output_price is not None:
         # Writing to the cache can cost more than plain input.
@@ -146,6 +149,10 @@ def _unlimited_output(profile: ModelProfile) -> int:
     if not _XAI.search(profile.model) or is_ollama(profile):
         return 0
     return listing_of(profile.model).get("max_input_tokens") or profile.context_window or MILLION
+
+
+def most_output_of(profile: ModelProfile) -> int:
+    return min(profile.max_output_tokens, listing_of(profile.model).get("max_output_tokens") or MILLION)
 
 
 def window_of(profile: ModelProfile) -> int:

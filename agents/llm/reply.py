@@ -81,23 +81,30 @@ class Reply:
         seconds = time.monotonic() - self._asked_at + _NOTICE_SECONDS
         return len("".join(self.pieces).encode(errors="replace")) + int(seconds * _HIDDEN_TOKENS_A_SECOND)
 
+    @property
+    def call_count(self) -> int:
+        return len(self._calls)
+
     def add(self, chunk: Any) -> None:
         self.heard_at = time.monotonic()
         for choice in chunk.choices[:1]:
             self._finish_reason = choice.finish_reason or self._finish_reason
-            delta = choice.delta.model_dump(exclude_none=True)
-            self._write(self._reasoning, delta.get("reasoning_content"))
-            for block in delta.get("thinking_blocks", []):
-                self._add_thinking(block)
-            for detail in delta.get("reasoning_details", []):
-                self._add_detail(detail)
-            self._items += delta.get("reasoning_items", [])
-            if text := delta.get("content"):
-                self._write(self._text, text)
-                self._count(_TEXT, len(text))
-            for call in delta.get("tool_calls", []):
-                self._add_call(call)
-            self._provider_fields |= delta.get("provider_specific_fields", {})
+            self.add_delta(choice.delta.model_dump(exclude_none=True))
+
+    def add_delta(self, delta: Message) -> None:
+        self.heard_at = time.monotonic()
+        self._write(self._reasoning, delta.get("reasoning_content"))
+        for block in delta.get("thinking_blocks", []):
+            self._add_thinking(block)
+        for detail in delta.get("reasoning_details", []):
+            self._add_detail(detail)
+        self._items += delta.get("reasoning_items", [])
+        if text := delta.get("content"):
+            self._write(self._text, text)
+            self._count(_TEXT, len(text))
+        for call in delta.get("tool_calls", []):
+            self._add_call(call)
+        self._provider_fields |= delta.get("provider_specific_fields", {})
 
     def completion(self, native_reason: str, max_tokens: int) -> Completion:
         text, reasons = self.text, {self._finish_reason, native_reason}

@@ -9,7 +9,7 @@ from django.utils import timezone
 from agents.llm.errors import CallError, ErrorKind
 from agents.llm.reply import Reply
 from agents.models import Charge, Run
-from agents.runs.live import LiveRun
+from agents.runs.payer import Payer
 from company.db.transactions import atomically, release_connection
 
 LOOK_EVERY_SECONDS = 1
@@ -22,12 +22,14 @@ RESERVATION_MARGIN_SECONDS = 60
 
 
 class Watch:
-    def __init__(self, live: LiveRun, charge: Charge, timeout: float) -> None:
-        self.live, self.charge, self.timeout = live, charge, timeout
-        self._is_chat = live.run.kind == Run.Kind.CHAT
+    def __init__(self, payer: Payer, charge: Charge, timeout: float) -> None:
+        self.payer, self.charge, self.timeout = payer, charge, timeout
+        self._is_chat = bool(payer.run and payer.run.kind == Run.Kind.CHAT)
         self._heard_at = 0.0
         self._looked_at = time.monotonic()
-        self._deadline = self._looked_at + live.agent.max_run_seconds - live.run.seconds
+        self._deadline = (
+            self._looked_at + payer.agent.max_run_seconds - (payer.run.seconds if payer.run else 0)
+        )
         self._paused_at: float | None = None
 
     def __call__(self, reply: Reply) -> None:
@@ -44,7 +46,7 @@ class Watch:
 
     def _note_progress(self, reply: Reply) -> None:
         """Without the company's lock, which would make all its open pages reload every second."""
-        scrub = self.live.scrub
+        scrub = self.payer.scrub
         text = scrub(reply.text) if self._is_chat else scrub(reply.preview)[-PREVIEW_LENGTH:]
         # The last word may be the start of a secret, which can be masked only once it is whole.
         preview = text.rstrip(_WORD_CHARACTERS).rstrip()
@@ -55,10 +57,10 @@ class Watch:
         release_connection()
 
     def _obey_stop(self, now: float) -> None:
-        live = self.live
-        if not live.should_stop():
+        payer = self.payer
+        if not payer.should_stop():
             self._paused_at = None
             return
         self._paused_at = self._paused_at or now
-        if not (live.company.paused or live.member.paused) or now - self._paused_at >= PAUSE_GRACE_SECONDS:
+        if not (payer.company.paused or payer.member.paused) or now - self._paused_at >= PAUSE_GRACE_SECONDS:
             raise CallError(ErrorKind.STOPPED, "The call was broken off, as the run was paused or stopped.")

@@ -4,9 +4,9 @@ from typing import Any
 
 import orjson
 
-from agents.llm.calls import Request
 from agents.llm.client import Completion
 from agents.llm.errors import CallError, ErrorKind
+from agents.llm.requests import Request
 from agents.llm.retries import ask
 from agents.models import Step
 from agents.runs.live import LiveRun

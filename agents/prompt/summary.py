@@ -3,9 +3,9 @@
 from typing import Any
 
 from agents.core.tokens import clip, tokens_in
-from agents.llm.calls import Request
 from agents.llm.client import Completion
 from agents.llm.errors import CallError
+from agents.llm.requests import Request
 from agents.llm.retries import ask
 from agents.models import CommentSummary, Step
 from agents.prompt.context import Context

@@ -17,8 +17,11 @@ from company.access.actor import Actor
 from company.access.vault import scrub
 from company.db.prepared import prepared
 from company.db.rows import insert, store
-from company.db.transactions import release_connection
+from company.db.transactions import in_transaction, release_connection
 from company.models.lock import company_transaction
+
+#: The gateway writes to a run too, from other threads and processes.
+_COUNTS = ("step_count", "seconds", "model_calls", "fallback_calls", "deferrals")
 
 
 @prepared
@@ -26,7 +29,7 @@ def _state_if_leased(run_id: UUID, token: UUID | None) -> QuerySet[Run, Any]:
     # An overdue lease is good until recovery, under the company's lock, takes its token away.
     leased = Run.objects.filter(pk=run_id, lease_token=token, status=Run.Status.RUNNING)
     switches = ("company__paused", "agent__member__paused")
-    return leased.values_list("issue__last_holder", "cost", "company__secrets_version", *switches)
+    return leased.values_list("issue__last_holder", "cost", "company__secrets_version", *switches, *_COUNTS)
 
 
 def fenced_actor(run: Run) -> Actor:
@@ -46,6 +49,9 @@ def _is_superseded(run: Run, last_holder: UUID | None) -> bool:
 
 
 class LiveRun:
+    #: The built-in loop makes one call at a time, and parks when that has to wait.
+    reserved, patience = 0, 0.0
+
     def __init__(self, run: Run) -> None:
         self.run, self.agent, self.issue = run, run.agent, run.issue
         self.member, self.company = run.agent.member, run.agent.member.company
@@ -53,6 +59,7 @@ class LiveRun:
         self.actor = actor_of(run)
         #: Only a run that was parked before can have asked for an approval already.
         self.may_await_approval = run.step_count > 0
+        self.cap = self.agent.run_cap
         self._token = run.lease_token
 
     @property
@@ -92,7 +99,9 @@ class LiveRun:
         if not rows:
             raise RunOver
         company, member = self.company, self.member
-        last_holder, self.run.cost, company.secrets_version, company.paused, member.paused = rows[0]
+        last_holder, self.run.cost, company.secrets_version, company.paused, member.paused = rows[0][:5]
+        if in_transaction():
+            vars(self.run).update(zip(_COUNTS, rows[0][5:], strict=True))
         if _is_superseded(self.run, last_holder):
             return Superseded()
         if obeys_pause and (company.paused or member.paused):
@@ -107,7 +116,7 @@ class LiveRun:
         """Store the next step, and any of the run's `totals` with it. Call it inside `transaction`."""
         run = self.run
         step = insert(Step(run=run, number=run.step_count + 1, kind=kind, text=self.scrub(text), **fields))
-        store(run, step_count=step.number, seconds=run.seconds + step.seconds, **totals or {})
+        store(run, step_count=step.number, **{"seconds": run.seconds + step.seconds} | (totals or {}))
         return step
 
     def scrub(self, value: Any) -> Any:

@@ -11,6 +11,7 @@ from agents.core.image_messages import MOST_IMAGES, images_in, usual_tokens, wit
 from agents.core.replay import Message, messages_for_model, tools_for_model
 from agents.core.tokens import BYTES_PER_TOKEN
 from agents.models import Step
+from agents.runs.prompts import program_prompt_of
 from company.access.vault import unseal
 
 _CONVERSATION_KINDS = (Step.Kind.MODEL, Step.Kind.TOOL, Step.Kind.MESSAGE)
@@ -80,7 +81,8 @@ class Transcript:
             self._start_from(step)
         elif step.kind == Step.Kind.SUMMARY and "request" in step.data:
             self.summaries.append(step)
-        elif step.kind in _CONVERSATION_KINDS:
+        # A program's calls are no part of the conversation, should its agent change to the built-in loop.
+        elif step.kind in _CONVERSATION_KINDS and "prompt" not in step.data:
             self.conversation_steps.append(step)
             self._append(message_of(step))
             if step.kind == Step.Kind.MODEL:
@@ -108,6 +110,8 @@ def prompt_of(step: Step) -> dict[str, Any]:
 
     Empty once the run's contents have been deleted.
     """
+    if "prompt" in step.data:
+        return program_prompt_of(step)
     request = step.data.get("request") if step.kind == Step.Kind.SUMMARY else None
     if step.kind == Step.Kind.SUMMARY and not request:
         return {"messages": step.data.get("messages", []), "tools": []}

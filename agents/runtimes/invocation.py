@@ -10,8 +10,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.adapters.config import OutsideConfig
+from agents.gateway.payers import wait_for_calls
 from agents.llm.calls import reserve_for_run
-from agents.models import Charge, Step
+from agents.models import Agent, Charge, Step
 from agents.prompt.news import mark_shown
 from agents.runs import threads
 from agents.runs.interruptions import Park
@@ -43,7 +44,9 @@ class Invocation:
         """The transaction before the agent starts. The stop switch or a short budget parks the run here."""
         live = self.live
         with live.next_step():
-            if cap := self.config.cap:
+            # A program that has a model can spend only through the gateway, which reserves for each call.
+            is_metered = live.agent.model_id and live.agent.adapter == Agent.Adapter.PROCESS
+            if (cap := self.config.cap) and not is_metered:
                 self.charge = reserve_for_run(live, cap, self.name, self.config.timeout_seconds)
             self.comment_ids = _unanswered_comments(live.member.id, live.issue.id)[::-1]
             mark_shown(live.run)
@@ -63,6 +66,8 @@ class Invocation:
 
     def settle(self, cost: int | None = 0, **tokens: int) -> None:
         """Book the part of `cost` that the agent has not reported itself. None: the rest of its cap."""
+        if self.live.agent.model_id:
+            wait_for_calls(self.live.run)
         if self.charge is None:
             return
         with company_transaction(self.live.company.id):

@@ -32,7 +32,7 @@ def recover(lost: Run, token: UUID | None, why: str) -> None:
             return
         for charge in run.charges.filter(state=Charge.State.RESERVED):
             settle(charge, None)
-            add_lost_call(run, charge)
+            add_lost_call(charge, run)
         store(run, crashes=run.crashes + 1)
         if run.crashes < CRASHES:
             outcomes.park(run, why, until=timezone.now())

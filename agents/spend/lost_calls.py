@@ -6,10 +6,11 @@ from company.db.rows import insert, load, store
 LOST = "lost call"
 
 
-def add_lost_call(run: Run, charge: Charge) -> None:
+def add_lost_call(charge: Charge, run: Run | None = None) -> None:
     """For a charge that has just been settled. Runs under the company's lock, on a run read under it."""
-    if not (charge.amount or charge.input_tokens):
+    if not (charge.run_id and (charge.amount or charge.input_tokens)):
         return
+    run = run or load(Run, charge.run_id)
     text = f"The run was interrupted during a call to {charge.model_name}, so no reply was used. "
     is_estimate = charge.state == Charge.State.ESTIMATE
     text += (
@@ -22,9 +23,3 @@ def add_lost_call(run: Run, charge: Charge) -> None:
     }
     store(run, step_count=run.step_count + 1)
     insert(Step(run=run, number=run.step_count, kind=Step.Kind.NOTE, name=LOST, text=text, **usage))
-
-
-def add_lost_call_unless_running(charge: Charge) -> None:
-    """The worker of a running run numbers its steps, so nobody else may add one."""
-    if charge.run_id and (run := load(Run, charge.run_id)).status != Run.Status.RUNNING:
-        add_lost_call(run, charge)

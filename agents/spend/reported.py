@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from agents.models import Charge, Run
-from agents.spend.reservations import budgets_with_tree_cap
+from agents.spend.reservations import budgets_with_tree_cap, for_a_call
 from agents.spend.totals import add_to_budgets, book
 from company.access.actor import Actor, action
 from company.actions.activity import record
@@ -48,7 +48,7 @@ def report_cost(
         output_tokens=output_tokens,
     )
     book(charge)
-    if run:
+    if run and run.agent.adapter != run.agent.Adapter.LLM:
         _draw_on_reservation(run, amount)
     record(actor, "cost.reported", f"reported {in_words(amount)} spent by {agent}", issue_id=charge.issue_id)
     return charge
@@ -67,8 +67,7 @@ def _run_that_spent(actor: Actor, agent: Member, issue: Issue | None) -> Run | N
 
 def _draw_on_reservation(run: Run, amount: int) -> None:
     """What an outside agent reports during its run comes out of the cap that was reserved for the run."""
-    is_outside = run.agent.adapter != run.agent.Adapter.LLM
-    if is_outside and (cap := run.charges.filter(state=Charge.State.RESERVED).first()):
+    if cap := run.charges.filter(state=Charge.State.RESERVED).exclude(for_a_call(run.company_id)).first():
         drawn = min(amount, cap.reserved)
         store(cap, reserved=cap.reserved - drawn)
         add_to_budgets(list(map(UUID, cap.budget_ids)), -drawn, 0, 0)

@@ -3,11 +3,11 @@
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from agents.models import Charge, Run
-from agents.spend.lost_calls import add_lost_call_unless_running
+from agents.models import Charge, ModelProfile, Run
+from agents.spend.lost_calls import add_lost_call
 from agents.spend.totals import add_to_budgets, book
 from company.access.queries import budgets_of
 from company.actions.sweeps import sweep
@@ -35,7 +35,7 @@ class BudgetExceeded(Exception):
 
 def reserve(
     member: Member,
-    issue: Issue,
+    issue: Issue | None,
     *,
     amount: int,
     model_name: str,
@@ -68,6 +68,11 @@ def reserve(
             expires_at=timezone.now() + lasts,
         )
     )
+
+
+def for_a_call(company_id: UUID) -> Q:
+    """Tells a model call's charge from the cap of an outside agent, which has the name of its runtime."""
+    return Q(model_name__in=ModelProfile.objects.filter(company=company_id).values("model"))
 
 
 def lacks_money(budget: Budget, amount: int) -> bool:
@@ -117,7 +122,7 @@ def settle_abandoned() -> None:
 
 def _settle_lost(charge: Charge) -> None:
     settle(charge, None)
-    add_lost_call_unless_running(charge)
+    add_lost_call(charge)
 
 
 def budgets_with_tree_cap(member: Member, issue: Issue | None) -> list[Budget]:

@@ -101,6 +101,17 @@ def web_request() -> Iterator[None]:
 @contextmanager
 def long_work(company_id: UUID | None) -> Iterator[None]:
     """Around what a request may wait long for. Refuses if that would take a thread that pages need."""
+    with long_response(company_id):
+        token = _give_way.set(None)
+        try:
+            yield
+        finally:
+            _give_way.reset(token)
+
+
+@contextmanager
+def long_response(company_id: UUID | None) -> Iterator[None]:
+    """As `long_work`, for a stream: it may be left after the view has returned."""
     if (give_way := _give_way.get()) is None:
         yield
         return
@@ -111,8 +122,4 @@ def long_work(company_id: UUID | None) -> Iterator[None]:
                 code="too_many_waiting",
             )
         give_way()
-        token = _give_way.set(None)
-        try:
-            yield
-        finally:
-            _give_way.reset(token)
+        yield

@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from agents.actions.budgets import set_budget
 from agents.actions.runs import retry, stop_run
 from agents.demo.model_server import Raw, call
-from agents.llm import calls, retries
+from agents.llm import requests, retries
 from agents.models import Run
 from agents.scheduler.heartbeat import execute_run, start_run
 from agents.scheduler.tick import tick
@@ -115,10 +115,10 @@ class Board(RuleBasedStateMachine):
     @rule(answers=st.lists(answer, max_size=3), crash=st.sampled_from([False, False, False, True]))
     def agents_work(self, answers, crash):
         for agent in (self.acme.engineer, self.acme.analyst, self.acme.ceo):
-            script, complete = iter(answers), Killed if crash else calls.complete
+            script, complete = iter(answers), Killed if crash else requests.complete
             self.model.script = lambda prompt, script=script: next(script, FINISH)
             if run := start_run(agent.company_id, agent.id):
-                with suppress(Killed), patch.object(calls, "complete", side_effect=complete):
+                with suppress(Killed), patch.object(requests, "complete", side_effect=complete):
                     execute_run(run)
 
     @rule(seconds=st.sampled_from([25, 400, 1000]))

@@ -44,7 +44,8 @@ class Cast:
         )
 
     def hire(self, name, role="engineer", **fields) -> Member:
-        fields.setdefault("model", self.profile)
+        if fields.get("adapter", "llm") == "llm":
+            fields.setdefault("model", self.profile)
         return create_agent(self.owner, name=name, role=role_named(self.owner, role), **fields).member
 
     def person(self, name, access="member") -> Actor:

@@ -1,6 +1,6 @@
 """Ways to make things go wrong at a chosen moment."""
 
-from agents.llm import calls
+from agents.llm import requests
 from agents.scheduler.heartbeat import execute_run, start_run
 
 
@@ -25,7 +25,7 @@ def kill_at(monkeypatch, target, name, *, when=lambda *args, **kwargs: True, aft
 
 def during_call(monkeypatch, happening, *, number=1):
     """Let something happen while the model is answering its nth call."""
-    real, count = calls.complete, [0]
+    real, count = requests.complete, [0]
 
     def complete(*args, **kwargs):
         count[0] += 1
@@ -35,7 +35,7 @@ def during_call(monkeypatch, happening, *, number=1):
             if count[0] == number:
                 happening()
 
-    monkeypatch.setattr(calls, "complete", complete)
+    monkeypatch.setattr(requests, "complete", complete)
 
 
 def one_run(member):

@@ -21,11 +21,11 @@ QUERY_LENGTH = 2000
 S = TypeVar("S", bound=BaseModel)
 
 
-def read_body(request: HttpRequest) -> bytes:
-    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+def read_body(request: HttpRequest, own_limit: int = 0) -> bytes:
+    limit = own_limit or settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     _require_within(_declared_length(request), limit)
     if "HTTP_TRANSFER_ENCODING" not in request.META:
-        return request.body
+        return request.read() if own_limit else request.body
     # Django takes a chunked body for an empty one, which would make a PATCH do nothing.
     body: bytes = request.META["wsgi.input"].read(limit + 1)
     _require_within(len(body), limit)

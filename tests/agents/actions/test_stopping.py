@@ -3,7 +3,7 @@ import re
 import pytest
 
 from agents.actions.runs import retry, stop_run
-from agents.llm import calls
+from agents.llm import requests
 from agents.llm.errors import CallError, ErrorKind
 from agents.models import Run, Step
 from agents.scheduler.heartbeat import execute_run, start_run
@@ -63,7 +63,7 @@ def test_a_call_that_a_stop_breaks_off_is_listed_at_its_worst_case(acme, monkeyp
         stop_run(acme.owner, run=Run.objects.get())
         raise CallError(ErrorKind.STOPPED, "It was stopped.", maybe_billed=True)
 
-    monkeypatch.setattr(calls, "complete", complete)
+    monkeypatch.setattr(requests, "complete", complete)
     acme.issue(assignee=acme.analyst)
     work_until_quiet()
     last = Step.objects.latest("number")

@@ -9,7 +9,7 @@ import pytest
 from agents.actions.profiles import update_profile
 from agents.core.conversion import Picture
 from agents.demo.model_server import Raw, call, in_turn
-from agents.llm import calls
+from agents.llm import requests
 from agents.llm.pricing import most_image_tokens, sees_images
 from agents.models import Charge, Image, ModelProfile, Run, Step
 from agents.runs.retention import empty_old_steps
@@ -162,7 +162,7 @@ def test_pictures_take_room_in_the_window_and_old_ones_go_at_a_compaction(acme, 
 def test_a_picture_outlasts_a_crash_shows_to_owners_and_goes_with_its_step(
     clock, acme, model, monkeypatch, outsider
 ):
-    kill_at(monkeypatch, calls, "complete", when=lambda _, messages, *rest, **more: len(messages) > 2)
+    kill_at(monkeypatch, requests, "complete", when=lambda _, messages, *rest, **more: len(messages) > 2)
     with pytest.raises(Killed):
         work(acme, model, [look(9), look(9)])
     clock.shift(timedelta(minutes=20))

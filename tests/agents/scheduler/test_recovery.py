@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from agents.demo.model_server import call, in_turn
-from agents.llm import calls
+from agents.llm import requests
 from agents.models import Charge, Run, Step
 from agents.runs import leases, threads
 from agents.runtimes.builtin.tool_use import ToolUse
@@ -60,9 +60,9 @@ def second_call(use, tools):
 
 
 CRASH_POINTS = {
-    "nowhere": (calls, "complete", {"times": 0}),
-    "after reserving": (calls, "complete", {}),
-    "after the reply, before storing it": (calls, "complete", {"after": True}),
+    "nowhere": (requests, "complete", {"times": 0}),
+    "after reserving": (requests, "complete", {}),
+    "after the reply, before storing it": (requests, "complete", {"after": True}),
     "after storing the completion": (ToolUse, "execute", {}),
     "between two tool calls": (ToolUse, "execute", {"when": second_call}),
     "after an effect, before its step": (comments, "add_comment", {"after": True}),
@@ -133,7 +133,7 @@ def test_an_outside_effect_with_an_unknown_outcome_is_not_repeated(clock, acme, 
 
 
 def test_a_run_that_keeps_killing_its_worker_is_handed_to_a_person(clock, acme, model, monkeypatch):
-    kill_at(monkeypatch, calls, "complete", times=99)
+    kill_at(monkeypatch, requests, "complete", times=99)
     issue = acme.issue(assignee=acme.engineer)
     work_through_crashes(clock, rounds=6)
     assert (fresh(issue).waits_for, fresh(issue).waits_on) == (Wait.RESCUE, acme.owner.member)

@@ -44,7 +44,8 @@ class OpenAIResponses(StandIn):
         for item, following in pairwise([*items, {}]):
             if item.get("type") == "reasoning":
                 encrypted = self._encrypted.get(item.get("id"))
-                require(encrypted and item.get("encrypted_content") == encrypted, "Item not found.")
+                is_whole = encrypted and item.get("encrypted_content") == encrypted
+                require(is_whole or "id" not in item, "Item not found.")
                 is_followed = following.get("role") == "assistant" or following.get("type") in (
                     *("function_call", "reasoning"),
                 )

@@ -1,0 +1,14 @@
+"""The limits on a run's model calls, steps and time. `agents.llm.calls` holds the one on its cost."""
+
+from agents.models import Run
+from agents.runs.interruptions import LimitReached
+
+STEPS_PER_MODEL_CALL = 10
+
+
+def require_within_limits(run: Run, calls_under_way: int = 0) -> None:
+    agent, calls, steps = run.agent, run.model_calls + calls_under_way, run.step_count
+    if calls >= agent.max_model_calls or steps >= agent.max_model_calls * STEPS_PER_MODEL_CALL:
+        raise LimitReached(f"it took {calls} model calls and {steps} steps without ending.")
+    if run.seconds >= agent.max_run_seconds:
+        raise LimitReached(f"it worked for {run.seconds / 60:.0f} minutes without ending.")
