@@ -5,8 +5,8 @@ import shutil
 import signal
 import socket
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -52,6 +52,9 @@ class Outcome:
     def report(self) -> str:
         ending = f"Stopped because {self.stopped}." if self.stopped else f"Exit status {self.status}."
         return f"{self.output.rstrip()}\n[{ending}]".lstrip("\n")
+
+
+NEVER_STARTED = Outcome(1, NOT_STARTED, ON_REQUEST)
 
 
 class Child(Protocol):
@@ -157,17 +160,21 @@ def run_in_turn(
     **options: Any,
 ) -> Outcome:
     """As `run`, for what may compute for long. It first waits until the machine has room for it."""
+    with in_turn(company_id, should_stop) as turn:
+        return runner(argv, should_stop=should_stop, turn=turn, **options) if turn else NEVER_STARTED
+
+
+@contextmanager
+def in_turn(company_id: UUID | None, should_stop: Poll) -> Iterator[Turn | None]:
+    """Waits until the machine has room for a command. Gives None if the work is stopped meanwhile."""
     release_connection()
     with turn_for(company_id) as turn:
-        watch = Stopwatch()
-        while not turn.has_come.wait(QUEUE_POLL_SECONDS):
+        watch, is_stopped = Stopwatch(), False
+        while not (is_stopped or turn.has_come.wait(QUEUE_POLL_SECONDS)):
             note_wait(watch.lap())
-            if should_stop():
-                return Outcome(1, NOT_STARTED, ON_REQUEST)
+            is_stopped = should_stop()
         note_wait(waited := watch.lap())
-        if waited > 0.1 and should_stop():
-            return Outcome(1, NOT_STARTED, ON_REQUEST)
-        return runner(argv, should_stop=should_stop, turn=turn, **options)
+        yield None if is_stopped or (waited > 0.1 and should_stop()) else turn
 
 
 def _excess(meter: Meter, seconds: float, shares: int) -> str:

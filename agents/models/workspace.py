@@ -1,4 +1,5 @@
 from pathlib import Path
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
@@ -35,6 +36,9 @@ class Workspace(Row):
     check_output = models.TextField(blank=True)
     checked_at = models.DateTimeField(null=True)
 
+    #: Set on an instance that stands for a reply run's throw-away copy of the files. It is not stored.
+    copy_for: UUID | None = None
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["issue", "project"], name="one_workspace_per_project"),
@@ -53,7 +57,8 @@ class Workspace(Row):
 
     @property
     def root(self) -> Path:
-        return Path(settings.HOME, "workspaces", self.id.hex)
+        root = Path(settings.HOME, "workspaces", self.id.hex)
+        return root / "copies" / self.copy_for.hex if self.copy_for else root
 
     @property
     def folder(self) -> Path:

@@ -7,10 +7,12 @@ from agents.core.tokens import BYTES_PER_TOKEN
 from agents.guardrails.outside import as_data, looks_planted
 from agents.models import Agent, Run
 from agents.runs.live import LiveRun, fenced_actor
+from agents.workspace import sandbox
+from agents.workspace.lifecycle import workspace_of
 from company.access.actor import Actor
 from company.core.errors import Forbidden
 from company.core.text import shorten
-from tasks.models import Approval, Issue
+from tasks.models import Approval, Issue, Status
 
 LONGEST_RESULT = 10_000
 #: In one result. Each takes about this many tokens.
@@ -37,6 +39,22 @@ class Context:
     @property
     def is_reply(self) -> bool:
         return self.live is not None and self.live.run.kind == Run.Kind.REPLY
+
+    @property
+    def is_review(self) -> bool:
+        issue = self.issue
+        return (
+            self.is_reply and issue.status == Status.IN_REVIEW and issue.reviewer_id == self.actor.member.id
+        )
+
+    @property
+    def runs_commands(self) -> bool:
+        """In a review, whoever may read the files may run commands on a copy, unless each needs approval."""
+        if not self.is_reply:
+            return self.can_use("run_command")
+        if not (self.live and self.is_review and workspace_of(self.issue)):
+            return False
+        return self.can_use("run_command") or (self.can_use("read_file") and not sandbox.fault())
 
     @property
     def page_bytes(self) -> int:

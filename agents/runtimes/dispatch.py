@@ -5,6 +5,7 @@ from agents.runs.live import LiveRun
 from agents.runtimes.builtin.loop import work
 from agents.runtimes.http.call import call
 from agents.runtimes.process.program import run_program
+from agents.workspace.copies import discard_copy
 
 _RUNTIMES = {Agent.Adapter.LLM: work, Agent.Adapter.HTTP: call, Agent.Adapter.PROCESS: run_program}
 
@@ -12,4 +13,7 @@ _RUNTIMES = {Agent.Adapter.LLM: work, Agent.Adapter.HTTP: call, Agent.Adapter.PR
 def run_agent(live: LiveRun) -> None:
     # A chat needs no workspace, so even a program's model answers it on the built-in loop.
     runtime = work if live.run.is_chat else _RUNTIMES[Agent.Adapter(live.agent.adapter)]
-    runtime(live)
+    try:
+        runtime(live)
+    finally:
+        discard_copy(live.run)

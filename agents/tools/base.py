@@ -47,6 +47,8 @@ class Tool:
     core: bool = False
     #: Whether it is of use in this run.
     when: Callable[[Context], bool] = _always
+    #: Whether an agent whose role lacks it has it in this run all the same.
+    lent: Callable[[Context], bool] | None = None
     #: The activity that the board shows, as in "Engineer is committing".
     doing: str = ""
     #: The most tokens that its result may take, where the model's window has the room.

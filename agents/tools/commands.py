@@ -1,17 +1,18 @@
-"""Tools that run commands and keep what came of them."""
+"""Tools that run commands in the sandbox."""
 
-from dataclasses import replace
-
+from agents.core import process
+from agents.core.process import Poll
+from agents.models import Workspace
 from agents.prompt.context import Context
 from agents.tools.base import Effect, tool, while_working
 from agents.tools.files import has_seen_mask, screened
-from agents.tools.reading import page_of
-from agents.workspace import lfs
 from agents.workspace.attachments import note_on_encodings
-from agents.workspace.commands import command_approval_reason, may_use_host, sandbox_for, set_up, stop_switch
-from agents.workspace.lifecycle import open_to_change, workspace_of
-from agents.workspace.repository import Repository
-from agents.workspace.saving import save_work
+from agents.workspace.commands import command_approval_reason, may_use_host, sandbox_for, stop_switch
+from agents.workspace.copies import open_copy
+from agents.workspace.lifecycle import open_to_change
+from agents.workspace.run_sandbox import run_sandbox
+from agents.workspace.sandbox import Sandbox
+from agents.workspace.setup import Setup
 from agents.workspace.text import Masked
 from company.access.vault import REDACTED
 from company.core.errors import AgainstRule
@@ -19,74 +20,81 @@ from company.core.text import clean_text
 
 COMMAND_LENGTH = 30_000
 
-
-def _in_project(context: Context) -> bool:
-    return while_working(context) and context.issue.project_id is not None
-
-
-def _with_remote(context: Context) -> bool:
-    return while_working(context) and bool(context.issue.project and context.issue.project.repo_url)
+_WITHOUT_SETUP = (
+    "[This ran without the set-up, `{}`, which failed. To try it again, run just that command.]\n"
+)
 
 
-def _push_approval_reason(context: Context) -> str:
-    return f"It sends this issue's commits to {context.issue.project and context.issue.project.repo_url}."
+def approval_reason(context: Context) -> str:
+    return command_approval_reason(context.issue.project)
+
+
+def has_run_sandbox(context: Context) -> bool:
+    return context.live is not None and context.runs_commands
+
+
+def open_sandbox(context: Context) -> tuple[Workspace, Sandbox]:
+    if context.is_reply and context.live:
+        workspace = open_copy(context.actor, context.live.run)
+    else:
+        workspace = open_to_change(context.actor, context.issue)
+    return workspace, sandbox_for(workspace, approved=may_use_host(context.actor))
 
 
 @tool(
     Effect.OUTSIDE,
-    when=while_working,
+    when=lambda context: while_working(context) or context.runs_commands,
+    lent=has_run_sandbox,
     verbatim=True,
-    gate=lambda context: command_approval_reason(context.issue.project),
+    gate=approval_reason,
     doing="running a command",
 )
-def run_command(context: Context, command: str) -> str:
+def run_command(context: Context, command: str, background: bool = False) -> str:
     """Run a shell command in the workspace."""
     command = clean_text("command", command, limit=COMMAND_LENGTH, required=True)
     if REDACTED in command and has_seen_mask(context):
         raise Masked
-    workspace = open_to_change(context.actor, context.issue)
+    if background and not context.live:
+        raise AgainstRule(
+            "Through MCP each command has a sandbox of its own, so none can run in the background. "
+            "Start a server with & in the command that uses it."
+        )
+    workspace, box = open_sandbox(context)
     should_stop = context.should_stop if context.live else stop_switch(context.actor, context.issue)
-    box = sandbox_for(workspace, approved=may_use_host(context.actor))
-    setup = set_up(workspace, box, should_stop)
-    if setup is None or setup.ok:
-        report = box.shell(command, should_stop=should_stop).report
-        return screened(context, report) + note_on_encodings(workspace)
-    return (
-        f"Your command did not run, because the project's set-up failed. You may repeat it.\n{setup.report}"
-    )
+    report = _after_setup(context, Setup(workspace), box, command, background, should_stop)
+    return screened(context, report) + note_on_encodings(workspace)
 
 
-@tool(Effect.OUTSIDE, when=_in_project, repeatable=True, doing="committing")
-def commit(context: Context, message: str) -> str:
-    """Commit all changes."""
-    message = clean_text("message", message, limit=10_000, required=True)
-    workspace = open_to_change(context.actor, context.issue)
-    head = save_work(context.actor, workspace, message)
-    return f"All is committed. {workspace.branch} is at {head[:8]}; files changed: {len(workspace.files)}."
+def _after_setup(
+    context: Context, setup: Setup, box: Sandbox, command: str, background: bool, should_stop: Poll
+) -> str:
+    if command == setup.command and not (setup.is_done or background):
+        return setup.run(box, should_stop).report
+    outcome = setup.run(box, should_stop) if setup.is_due else None
+    if outcome and setup.is_due:
+        again = "Repeat it to try the set-up once more; if that fails, your command runs without it."
+        return f"{setup.report(outcome)}\nYour command did not run. {again}"
+    warning = "" if setup.is_done else _WITHOUT_SETUP.format(setup.command)
+    return warning + _execute(context, box, command, background, should_stop)
 
 
-@tool(Effect.OUTSIDE, when=_with_remote, gate=_push_approval_reason, repeatable=True, doing="pushing")
-def push(context: Context) -> str:
-    """Push this issue's commits to the remote."""
-    workspace = open_to_change(context.actor, context.issue)
-    if not (workspace.files and workspace.project):
-        raise AgainstRule("There is nothing to push. Commit your changes first.")
-    source = replace(
-        Repository(workspace.project).source, git_dir=workspace.git_dir, should_stop=context.should_stop
-    )
-    if lfs.store_of(workspace.git_dir).exists():
-        source.lfs("push", workspace.head)
-    source.git("push", "--quiet", "--", source.address, f"{workspace.head}:refs/heads/{workspace.branch}")
-    return f"Pushed {workspace.branch}."
+def _execute(context: Context, box: Sandbox, command: str, background: bool, should_stop: Poll) -> str:
+    if not context.live:
+        return box.shell(command, should_stop=should_stop).report
+    sandbox = run_sandbox()
+    news = sandbox.prepare(box)
+    if not background:
+        return news + sandbox.session.shell(command, should_stop=should_stop).report
+    # The number of this call's step, which stays unique when the run resumes.
+    number = context.live.run.step_count
+    return f"{news}[Background command {number}.]\n{sandbox.start(number, command, should_stop)}"
 
 
-@tool(
-    Effect.READ,
-    core=True,
-    when=lambda context: context.issue.has_changes and (context.is_reply or context.live is None),
-    doing="reading the diff",
-)
-def read_diff(context: Context, offset: int = 0) -> str:
-    """Read the diff of this issue's commits."""
-    workspace = workspace_of(context.issue)
-    return screened(context, page_of(context, workspace.diff if workspace else "", offset))
+@tool(Effect.READ, core=True, when=has_run_sandbox, doing="watching a command")
+def watch_command(context: Context, id: int, wait: int = 0, stop: bool = False) -> str:
+    """Read a background command's new output, after waiting up to `wait` seconds for its end."""
+    command = run_sandbox().background(id)
+    command.wait(min(wait, process.SECONDS), context.should_stop)
+    if stop:
+        command.stop()
+    return screened(context, command.read())

@@ -25,7 +25,9 @@ def tools_of(member: Member) -> dict[str, Tool]:
 
 def tools_for(context: Context) -> dict[str, Tool]:
     """The member's tools that apply in this run."""
-    return {name: tool for name, tool in tools_of(context.actor.member).items() if tool.when(context)}
+    lent = {name: tool for name, tool in all_tools().items() if tool.lent and tool.lent(context)}
+    tools = tools_of(context.actor.member) | lent
+    return {name: tool for name, tool in tools.items() if tool.when(context)}
 
 
 def require_usable(tool: Tool, context: Context) -> None:

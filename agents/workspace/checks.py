@@ -31,7 +31,27 @@ def run_check(workspace: Workspace, commit: str, should_stop: Poll, *, approved:
     with _lock_of(workspace):
         place = workspace.root / "check"
         check = check_commit(workspace.project, commit, place, alternates, should_stop, approved=approved)
-    return replace(check, output=clip(redact(workspace.project.company, check.output), OUTPUT_TOKENS))
+    check = replace(check, output=clip(redact(workspace.project.company, check.output), OUTPUT_TOKENS))
+    if commit != workspace.head:
+        # It is the accepted work, or a merge that is about to be.
+        record = _key(workspace.project, commit) + check.output if check.passed else ""
+        _last_check(workspace.project).write_bytes(record.encode())
+    return check
+
+
+def passed_check(project: Project, commit: str) -> Check | None:
+    """The last check of accepted work, if this very commit passed it with the commands of now."""
+    file, key = _last_check(project), _key(project, commit)
+    text = file.read_bytes().decode(errors="replace") if file.exists() else ""
+    return Check(project.check_command, True, text.removeprefix(key)) if text.startswith(key) else None
+
+
+def _last_check(project: Project) -> Path:
+    return Repository(project).path / "LAST_CHECK"
+
+
+def _key(project: Project, commit: str) -> str:
+    return f"{commit}\0{project.setup_command}\0{project.check_command}\0"
 
 
 def is_being_checked(workspace: Workspace) -> bool:

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.core.process import ON_REQUEST, Outcome, Poll
+from agents.core.process import Poll
 from agents.models import Workspace
 from agents.workspace import sandbox
 from agents.workspace.attachments import copy_attachments
@@ -74,18 +74,6 @@ def sandbox_for(workspace: Workspace, *, approved: bool = False) -> Sandbox:
     readable = [workspace.attachments, workspace.git_dir, *Branch(workspace).worktree.borrowed]
     company_id, project = workspace.issue.company_id, workspace.project
     return project_sandbox(company_id, project, workspace.folder, workspace.home, readable, approved=approved)
-
-
-def set_up(workspace: Workspace, box: Sandbox, should_stop: Poll) -> Outcome | None:
-    """Run the project's set-up command once. If it fails, it is tried again at the next checkout."""
-    command, done = workspace.project.setup_command if workspace.project else "", workspace.root / "set-up"
-    failed_now = f"{workspace.caught_up_for} {command}"
-    if not command or (done.exists() and done.read_text() in (command, failed_now)):
-        return None
-    outcome = box.shell(command, should_stop=should_stop)
-    if outcome.stopped != ON_REQUEST:
-        done.write_text(command if outcome.ok else failed_now)
-    return outcome
 
 
 def stop_switch(actor: Actor, issue: Issue) -> Poll:

@@ -6,7 +6,7 @@ import pytest
 
 from agents.runs.health import health
 from agents.runs.threads import stopping
-from agents.workspace.sandbox import Sandbox
+from agents.workspace.sandbox import Sandbox, Session
 from company.celery import app
 from company.ops.server.beat import running_beat
 from company.ops.server.worker import running_worker
@@ -24,11 +24,14 @@ def short_lease(settings):
 @pytest.fixture
 def slowness(short_lease, model, monkeypatch):
     """Every model call and every command outlasts the lease."""
-    seconds, reply_to, shell = short_lease + 0.3, model.reply_to, Sandbox.shell
+    seconds, reply_to = short_lease + 0.3, model.reply_to
     monkeypatch.setattr(model, "reply_to", lambda *request: time.sleep(seconds) or reply_to(*request))
-    monkeypatch.setattr(
-        Sandbox, "shell", lambda box, line, **more: shell(box, f"sleep {seconds}; {line}", **more)
-    )
+
+    def slow(shell):
+        return lambda box, line, **more: shell(box, f"sleep {seconds}; {line}", **more)
+
+    for kind in (Sandbox, Session):
+        monkeypatch.setattr(kind, "shell", slow(kind.shell))
 
 
 @pytest.fixture

@@ -2,14 +2,16 @@
 
 from agents.core import process
 from agents.core.tokens import clip, tail
-from agents.models import Agent
+from agents.models import Agent, Workspace
 from agents.prompt.compose import source
 from agents.prompt.context import Context
 from agents.workspace import sandbox
 from agents.workspace.branch import Branch
+from agents.workspace.copies import copy_for
 from agents.workspace.git import GitFailed
 from agents.workspace.lifecycle import open_workspace, workspace_of
-from agents.workspace.repository import INTEGRATION_REF, Repository
+from agents.workspace.repository import INTEGRATION, INTEGRATION_REF, Repository
+from agents.workspace.setup import Setup
 from company.core.errors import Refusal
 from company.core.text import shorten, storable
 
@@ -56,36 +58,55 @@ def file_tree(context: Context, tokens: int) -> str:
 @source("Commands", place=69, weight=2)
 def sandbox_rules(context: Context, tokens: int) -> str:
     is_built_in = context.live is not None and context.live.agent.adapter == Agent.Adapter.LLM
-    if context.is_reply or not (is_built_in and context.can_use("run_command")):
+    if not (is_built_in and context.runs_commands):
         return ""
-    rules = f"Each starts in the workspace and is stopped after {process.SECONDS:.0f} seconds."
+    rules = f"Each starts in the workspace and, unless in the background, has {process.SECONDS:.0f} seconds."
     if sandbox.fault():
         return rules
     network = (
         "" if context.issue.project and context.issue.project.allows_network else " There is no network."
     )
-    return f"{rules} Only files in the workspace and $HOME outlast it; /tmp and processes do not.{network}"
+    return f"{rules} /tmp and processes last for this run; the workspace and $HOME outlast it.{network}"
 
 
 @source("Workspace", place=70, weight=3)
 def own_workspace(context: Context, tokens: int) -> str:
     project = context.issue.project
-    if not project or context.is_reply or not context.can_use("write_file", "edit_file", "run_command"):
+    if context.is_reply:
+        return _copy_rules(context)
+    if not project or not context.can_use("write_file", "edit_file", "run_command"):
         return ""
     lines = ["Finishing commits your files."]
     if context.can_use("run_command"):
         lines.append("In commands git can only read.")
+    workspace = workspace_of(context.issue)
     if project.setup_command:
-        lines.append(f"The set-up, `{project.setup_command}`, is run for you.")
+        lines.append(_setup_rule(project.setup_command, workspace))
     if project.check_command:
         lines.append(f"To finish, `{project.check_command}` must pass.")
-    if (workspace := workspace_of(context.issue)) and workspace.is_on_disk:
+    if workspace and workspace.is_on_disk:
         try:
             if conflicts := Branch(open_workspace(context.actor, context.issue)).conflicts():
                 lines.append(f"\nAccepted work was merged into your files. Resolve these first:\n{conflicts}")
         except Refusal as refusal:
             lines.append(f"\nAccepted work could not be merged into your files. {refusal.message}")
     return " ".join(lines)
+
+
+def _copy_rules(context: Context) -> str:
+    if not (context.live and context.runs_commands and (workspace := workspace_of(context.issue))):
+        return ""
+    rules = "Commands run on a throw-away copy of the work under review. Nothing that they change is kept."
+    if project := context.issue.project:
+        rules += f" It builds on {INTEGRATION}."
+    if project and project.setup_command:
+        rules += f" {_setup_rule(project.setup_command, copy_for(context.live.run, workspace))}"
+    return rules
+
+
+def _setup_rule(command: str, workspace: Workspace | None) -> str:
+    has_failed = workspace and Setup(workspace).failures
+    return f"The set-up, `{command}`, {'has failed' if has_failed else 'is run for you'}."
 
 
 @source("Changes", place=72, weight=25, more="read_diff has the diff.")

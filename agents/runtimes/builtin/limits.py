@@ -14,7 +14,7 @@ MAX_FAILED_TURNS = 4
 REPEATS = 3
 LONGEST_ROUND = 6
 STEPS_PER_MODEL_CALL = 10
-_LOOKING_OUTSIDE = ("run_command", "fetch_page")
+_LOOKING_OUTSIDE = ("run_command", "browser", "fetch_page")
 
 
 def require_progress(live: LiveRun, transcript: Transcript) -> None:

@@ -15,9 +15,11 @@ from agents.runs.live import LiveRun
 from agents.runs.transcript import Transcript, arguments_in
 from agents.runtimes.builtin.compaction import brief, deliver_news, token_budget_for
 from agents.runtimes.builtin.limits import require_new_call, require_progress
+from agents.runtimes.builtin.resuming import lost_steps, tell_of_loss
 from agents.runtimes.builtin.tool_use import ToolUse
 from agents.tools.base import Tool
 from agents.tools.toolbox import tools_for
+from agents.workspace.run_sandbox import RunSandbox, lasting_sandbox
 from company.access.vault import seal
 
 USE_A_TOOL = "Nobody reads plain text. Call a tool: finish if you are done, or another to go on."
@@ -27,18 +29,29 @@ MALFORMED = "Error: your tool call could not be parsed. Send it again, with vali
 
 def work(live: LiveRun) -> None:
     """Continue from the run's last step, until a tool ends the run or an `Interruption` is raised."""
+    with lasting_sandbox() as sandbox:
+        _loop(live, sandbox)
+
+
+def _loop(live: LiveRun, sandbox: RunSandbox) -> None:
     transcript = Transcript(live.run.steps.order_by("number") if live.run.step_count else [])
-    tools = tools_for(context_of(live))
+    tools, lost = tools_for(context_of(live)), lost_steps(transcript)
     while live.is_running:
         if transcript.open_calls:
-            require_new_call(transcript, transcript.open_calls[0], tools)
-            ToolUse(live, transcript, transcript.open_calls[0]).execute(tools)
+            require_new_call(transcript, call := transcript.open_calls[0], tools)
+            if call.name in tools and tools[call.name].may_end_run:
+                # The files are about to be committed and checked.
+                sandbox.freeze()
+            ToolUse(live, transcript, call).execute(tools)
             continue
         require_progress(live, transcript)
         try:
             token_budget = token_budget_for(live, transcript)
             if transcript.briefing is None or transcript.tokens > token_budget:
                 brief(live, transcript, tools, token_budget)
+            if lost:
+                tell_of_loss(live, transcript, lost)
+                lost = []
             deliver_news(live, transcript)
             query_model(live, transcript, tools)
         except CallError as error:

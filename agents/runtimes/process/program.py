@@ -22,9 +22,11 @@ from agents.runtimes.process.output import Output
 from agents.tools.base import Effect, Tool
 from agents.tools.gates import unused_approvals
 from agents.tools.toolbox import require_usable
-from agents.workspace.commands import sandbox_for, set_up
-from agents.workspace.lifecycle import open_to_change, open_workspace
+from agents.workspace.commands import sandbox_for
+from agents.workspace.copies import open_copy
+from agents.workspace.lifecycle import open_to_change
 from agents.workspace.sandbox import Sandbox
+from agents.workspace.setup import Setup
 from company.access.policy import ApprovalRequired
 from company.actions.keys import mint_key
 from company.core.address import url_for_programs
@@ -77,16 +79,14 @@ def _invoke(invocation: Invocation, config: ProcessConfig) -> None:
 
 
 def _open_sandbox(invocation: Invocation, context: Context) -> Sandbox:
-    workspace = (open_workspace if context.is_reply else open_to_change)(context.actor, context.issue)
-    box = sandbox_for(workspace)
-    if context.is_reply:
-        # The files are somebody else's work, and so is whatever their runs left in the home folder.
-        return replace(
-            box, writable=[], readable=[*box.readable, box.folder], env={**box.env, "HOME": "/tmp"}
-        )
-    if (setup := set_up(workspace, box, invocation.should_stop)) and not setup.ok:
+    actor, run = context.actor, invocation.live.run
+    workspace = open_copy(actor, run) if context.is_reply else open_to_change(actor, context.issue)
+    box, setup = sandbox_for(workspace), Setup(workspace)
+    # An answer to a comment should not wait for an installation.
+    is_needed = setup.is_due and (context.is_review or not context.is_reply)
+    if is_needed and not (outcome := setup.run(box, invocation.should_stop)).ok:
         with invocation.live.next_step():
-            invocation.note(f"The project's set-up failed.\n{setup.report}", Step.State.ERROR)
+            invocation.note(setup.report(outcome), Step.State.ERROR)
     return box
 
 

@@ -63,7 +63,9 @@ class Session:
         bridges: Sequence[Bridge] = (),
         company_id: UUID | None = None,
     ) -> None:
-        self.access, self._company_id = access, company_id
+        self.access, self.company_id = access, company_id
+        #: The variables of the commands that start from now on.
+        self.env = access.env
         self._has_own_loopback = (
             sys.platform == "linux" and launcher is not run_on_host and not access.network
         )
@@ -80,7 +82,7 @@ class Session:
                 if not bridge.port or (self._has_own_loopback and bridge.port not in self._ports.values()):
                     self._listen(bridge)
         except (OSError, psutil.Error):
-            raise SandboxEnded(self._cause_of_end()) from None
+            raise SandboxEnded(self.cause_of_end()) from None
 
     def __enter__(self) -> Self:
         return self
@@ -94,6 +96,13 @@ class Session:
 
     def port_of(self, bridge: Bridge) -> int:
         return self._ports[bridge]
+
+    def variables(self) -> dict[str, str]:
+        """All that a command gets."""
+        variables = environment(self.env)
+        for bridge, port in self._ports.items():
+            variables |= bridge.variables(port)
+        return variables
 
     async def connect(self, host: str, port: int) -> Streams:
         """To a server that a command has started on a loopback address. Never to one of the host's."""
@@ -117,18 +126,15 @@ class Session:
 
         What a command leaves running goes on, unless the command was stopped.
         """
-        if self._company_id:
-            return process.run_in_turn(self._company_id, argv, runner=self.run_now, **options)
+        if self.company_id:
+            return process.run_in_turn(self.company_id, argv, runner=self.run_now, **options)
         return self.run_now(argv, **options)
 
     def run_now(
         self, argv: Sequence[str], *, env: Mapping[str, str] | None = None, **options: Any
     ) -> Outcome:
         """As `run`, without waiting for a turn."""
-        variables = {**self.access.env, **(env or {})}
-        for bridge, port in self._ports.items():
-            variables |= bridge.variables(port)
-        request = marshal.dumps((limited(argv), environment(variables), str(self.access.folder)))
+        request = marshal.dumps((limited(argv), self.variables() | dict(env or {}), str(self.access.folder)))
         self.thaw()
         ours, theirs = _channel()
 
@@ -138,12 +144,12 @@ class Session:
                     socket.send_fds(self._control, [START], [*streams, theirs.fileno()])
                 return _Command(ours, request)
             except OSError:
-                raise SandboxEnded(self._cause_of_end()) from None
+                raise SandboxEnded(self.cause_of_end()) from None
 
         with ours:
             outcome = process.follow(start, **options)
         if outcome.status == _Command.LOST and not outcome.stopped:
-            return replace(outcome, stopped=f"the sandbox ended: {self._cause_of_end()}")
+            return replace(outcome, stopped=f"the sandbox ended: {self.cause_of_end()}")
         return outcome
 
     def freeze(self) -> None:
@@ -165,6 +171,13 @@ class Session:
         with self._control, suppress(OSError):
             self._control.shutdown(socket.SHUT_RDWR)
         self._life.exception()
+
+    def cause_of_end(self) -> str:
+        with suppress(TimeoutError):
+            self._life.exception(2)
+        self.close()
+        outcome = self._life.result()
+        return outcome.stopped or outcome.output.strip()[-1000:] or "its first process was killed"
 
     def _supervise(self, launcher: Launcher, control: socket.socket) -> Outcome:
         """In a thread of its own, which holds the whole sandbox to the limits between commands too."""
@@ -196,13 +209,6 @@ class Session:
             for descriptor in socket.recv_fds(ours, 1, 1)[1]:
                 return socket.socket(fileno=descriptor)
         raise ConnectionError
-
-    def _cause_of_end(self) -> str:
-        with suppress(TimeoutError):
-            self._life.exception(2)
-        self.close()
-        outcome = self._life.result()
-        return outcome.stopped or outcome.output.strip()[-1000:] or "its first process was killed"
 
     def _processes(self) -> set[psutil.Process]:
         with suppress(psutil.Error):

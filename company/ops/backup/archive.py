@@ -26,7 +26,7 @@ MANIFEST, DATABASE, FILES = "pulseboard-backup.json", "database.sqlite3", "files
 BACKUPS = "backups"
 
 # Caches and scratch copies, which a workspace makes again.
-_REMADE = [f"workspaces/*/{name}" for name in ("home/*", "set-up", "check", "draft")]
+_REMADE = [f"workspaces/*/{name}" for name in ("home/*", "set-up", "check", "draft", "copies")]
 _IN_MEMORY = 16 * 1024 * 1024
 
 

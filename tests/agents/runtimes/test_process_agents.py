@@ -9,6 +9,7 @@ from django.db import connection
 from agents.actions.agents import create_agent
 from agents.models import Charge, Run, Step
 from agents.workspace import sandbox
+from agents.workspace.lifecycle import workspace_of
 from company.access.queries import live_keys, role_named
 from company.core.errors import Forbidden, Malformed
 from company.core.money import DOLLAR
@@ -120,13 +121,14 @@ tool("finish", summary="Done.")
     assert (ApiKey.objects.count(), live_keys().count()) == (1, 0)
 
 
-def test_in_a_reply_it_answers_and_cannot_change_the_files(board, acme, hire):
-    source = "tool('finish', summary='Writable: ' + str(os.access('.', os.W_OK)))"
+def test_in_a_reply_it_answers_and_changes_only_a_copy_of_the_files(board, acme, hire):
+    source = "open('new.txt', 'w').close(); tool('finish', summary=f'I see {os.listdir()}')"
     hire(source)
     issue = acme.issue()
     add_comment(acme.owner, issue=issue, body="@Program?")
     work_until_quiet()
-    assert (issue.comments.latest("number").body, fresh(issue).status) == ("Writable: False", Status.TODO)
+    assert (issue.comments.latest("number").body, fresh(issue).status) == ("I see ['new.txt']", Status.TODO)
+    assert not list(workspace_of(issue).root.rglob("new.txt"))
 
 
 def test_a_program_that_only_returns_is_woken_a_few_times_and_then_escalated(acme):

@@ -5,8 +5,10 @@ import pytest
 from agents.demo.model_server import call, in_turn
 from agents.models import Workspace
 from agents.workspace.completion import CheckFailed
+from agents.workspace.lifecycle import workspace_of
 from agents.workspace.merging import merge_accepted
 from agents.workspace.repository import INTEGRATION, Repository
+from agents.workspace.sandbox import Sandbox
 from company.core.errors import Refusal
 from company.models import Company
 from tasks.actions.editing import update_issue
@@ -16,7 +18,7 @@ from tasks.rules.next_move import next_move
 from tests.support.cast import fresh, work_until_quiet
 from tests.support.repositories import commit_files, git
 from tests.support.waiting import wait_until
-from tests.support.workspaces import Hands, accepted_file
+from tests.support.workspaces import Hands, accepted_file, deliver
 
 
 def test_an_engineer_fails_the_check_mends_it_and_is_reviewed_and_merged(acme, model, project, source):
@@ -93,11 +95,36 @@ def test_set_up_runs_once_in_a_workspace_and_before_each_check(acme, project, ta
     assert (fresh(hands.issue).status, Workspace.objects.get().check_passed) == (Status.DONE, True)
 
 
-def test_a_failed_set_up_is_reported_and_leaves_the_agent_free_to_mend_it(acme, project, take):
-    update_project(acme.owner, project=project, setup_command="echo no such package; false")
+def test_a_failed_set_up_is_named_tried_again_and_never_left_out_silently(acme, project, take):
+    setup = "echo try >>~/tries; cat packages.txt"
+    update_project(acme.owner, project=project, setup_command=setup)
     hands = take()
-    assert "no such package" in hands.run_command("echo mine")
-    assert hands.run_command("echo mine").startswith("mine")
+    first = hands.run_command("echo mine")
+    assert f"`{setup}`, failed" in first and "packages.txt: No such file" in first and "mine" not in first
+    for _ in range(2):
+        warning, tries, _ = hands.run_command("grep -c . ~/tries").splitlines()
+        assert f"without the set-up, `{setup}`" in warning and tries == "2"
+    hands.write_file("packages.txt", "tea")
+    assert hands.run_command(setup) == "tea\n[Exit status 0.]"
+    assert hands.run_command("echo mine") == "mine\n[Exit status 0.]"
+
+
+def test_a_planner_is_spared_the_check_that_the_accepted_work_has_just_passed(
+    acme, project, take, monkeypatch
+):
+    hands = take()
+    hands.write_file("new.txt", "x")
+    deliver(acme, hands)
+    commands, shell = [], Sandbox.shell
+    monkeypatch.setattr(
+        Sandbox, "shell", lambda box, line, **more: commands.append(line) or shell(box, line, **more)
+    )
+    planner = Hands(acme.ceo, acme.issue(project=project))
+    planner.finish("All is merged.")
+    assert commands == [] and workspace_of(planner.issue).check_output.startswith("all good")
+    update_project(acme.owner, project=project, check_command="false")
+    with pytest.raises(Refusal, match="`false` fails"):
+        Hands(acme.ceo, acme.issue(project=project)).finish("All is merged.")
 
 
 def test_changes_that_were_undone_need_no_review(take):

@@ -16,6 +16,7 @@ from agents.core import meter, process
 from agents.core.background import on_event_loop
 from agents.workspace.sandbox import Bridge, Sandbox, forward_to
 from agents.workspace.sandbox.bridges import splice
+from tests.support.processes import daemon, processes_named
 from tests.support.waiting import wait_until
 
 FIFTY_AT_ONCE = """
@@ -36,16 +37,6 @@ async def shout(reader, writer):
         writer.write(said.upper())
     writer.write(b" word")
     writer.close()
-
-
-def processes_named(name):
-    return [each for each in psutil.process_iter(["cmdline"]) if (each.info["cmdline"] or [""])[0] == name]
-
-
-def daemon(name):
-    return (
-        f"setsid bash -c 'touch {name}; exec -a {name} sleep 300' & until test -e {name}; do sleep 0.01; done"
-    )
 
 
 @pytest.fixture(autouse=True)
@@ -161,6 +152,11 @@ def test_all_ends_with_a_killed_worker(tmp_path):
         "PULSEBOARD_HOME": str(tmp_path / "home"),
     }
     (folder := tmp_path / "work").mkdir()
-    assert subprocess.run([sys.executable, "-c", worker, folder, daemon(name)], env=env).returncode == -9
-    assert (folder / name).exists()
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", worker, folder, f"{daemon(name)}; touch up"], env=env
+        ).returncode
+        == -9
+    )
+    assert (folder / "up").exists()
     wait_until(lambda: not processes_named(name))
