@@ -3,6 +3,7 @@
 import json
 import re
 
+from agents.demo import chat
 from agents.demo.model_server import Answer, Prompt, call, in_turn
 from agents.demo.sample import GOAL
 
@@ -42,6 +43,8 @@ END"""
 def answer(prompt: Prompt) -> Answer:
     if not prompt.tools:
         return "The demo's scripted model writes no summaries."
+    if prompt.is_chat:
+        return chat.answer(prompt)
     if prompt.is_reply:
         return _review(prompt) if f"Review {prompt.issue}, then" in prompt.text else _reply(prompt)
     script = {GOAL: _lead, CHANGE: _engineer, STUDY: _analyse}.get(prompt.title, _decline)

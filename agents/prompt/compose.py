@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Flag, auto
 from functools import cache
 from typing import TypeVar
 
@@ -16,6 +17,14 @@ Writer = Callable[[Context, int], str]
 W = TypeVar("W", bound=Writer)
 
 
+class Use(Flag):
+    """The briefings that a source is part of."""
+
+    ISSUE = auto()
+    CHAT = auto()
+    BOTH = ISSUE | CHAT
+
+
 @dataclass(frozen=True)
 class Source:
     write: Writer
@@ -26,6 +35,7 @@ class Source:
     weight: int
     #: Which tool fetches the part that did not fit.
     more: str
+    use: Use
 
 
 @dataclass(frozen=True)
@@ -37,11 +47,13 @@ class Briefing:
 _SOURCES: list[Source] = []
 
 
-def source(heading: str, *, place: int, weight: int, more: str = "") -> Callable[[W], W]:
-    """Make a function in `sources/` part of every briefing. It gets its allowance in tokens."""
+def source(
+    heading: str, *, place: int, weight: int, more: str = "", use: Use = Use.ISSUE
+) -> Callable[[W], W]:
+    """Make a function in `sources/` part of briefings. It gets its allowance in tokens."""
 
     def register(write: W) -> W:
-        _SOURCES.append(Source(write, heading, place, weight, more))
+        _SOURCES.append(Source(write, heading, place, weight, more, use))
         return write
 
     return register
@@ -55,8 +67,9 @@ def _sources() -> list[Source]:
 
 def compose(context: Context, tokens: int = FULL_TOKENS) -> Briefing:
     drafts: list[tuple[Source, str, int]] = []
-    weight_left = sum(each.weight for each in _sources())
-    for each in _sources():
+    sources = [each for each in _sources() if (Use.CHAT if context.is_chat else Use.ISSUE) in each.use]
+    weight_left = sum(each.weight for each in sources)
+    for each in sources:
         allowance = tokens * each.weight // weight_left
         weight_left -= each.weight
         if text := each.write(context, allowance):

@@ -38,7 +38,11 @@ class Context:
 
     @property
     def is_reply(self) -> bool:
-        return self.live is not None and self.live.run.kind == Run.Kind.REPLY
+        return self.live is not None and self.live.run.kind != Run.Kind.WORK
+
+    @property
+    def is_chat(self) -> bool:
+        return self.live is not None and self.live.run.is_chat
 
     @property
     def is_review(self) -> bool:
@@ -83,7 +87,7 @@ class Context:
         """Whether its role has any of these. An outside program brings its own file tools and shell."""
         role = self.actor.member.role
         is_program = self.live is not None and self.live.agent.adapter == Agent.Adapter.PROCESS
-        return is_program or bool(role and set(tools) & set(role.tools))
+        return (is_program and not self.is_chat) or bool(role and set(tools) & set(role.tools))
 
     def approve(self, approval: Approval) -> None:
         """Apply a person's decision on this call: act under the approval, or raise if it was rejected."""

@@ -127,7 +127,8 @@ def _settle_lost(charge: Charge) -> None:
 
 def budgets_with_tree_cap(member: Member, issue: Issue | None) -> list[Budget]:
     budgets = budgets_over(member, issue)
-    if issue and all(budget.id != issue.root_id for budget in budgets):
+    # A chat never ends, so a cap on all that it ever costs would only cut it off.
+    if issue and not issue.is_chat and all(budget.id != issue.root_id for budget in budgets):
         budgets.append(tree_cap_of(issue))
     return budgets
 

@@ -34,6 +34,11 @@ def _always(context: Context) -> bool:
     return True
 
 
+def if_tainted(context: Context) -> str:
+    """A gate for a write that would carry planted instructions further than this run."""
+    return WHY_TAINTED if context.tainted else ""
+
+
 def while_working(context: Context) -> bool:
     return not context.is_reply
 
@@ -105,13 +110,20 @@ class Tool:
 
 
 REGISTRY: dict[str, Tool] = {}
+#: Apart from the others, since a name such as `create_issue` takes other arguments in a chat.
+CHAT_REGISTRY: dict[str, Tool] = {}
 
 
-def tool(effect: Effect, **options: Any) -> Callable[[F], F]:
+def tool(effect: Effect, registry: dict[str, Tool] = REGISTRY, **options: Any) -> Callable[[F], F]:
     """Make a function in this package a tool. Its first parameter is the `Context`."""
 
     def register(function: F) -> F:
-        REGISTRY[function.__name__] = Tool(function.__name__, function, effect, **options)
+        registry[function.__name__] = Tool(function.__name__, function, effect, **options)
         return function
 
     return register
+
+
+def chat_tool(effect: Effect, **options: Any) -> Callable[[F], F]:
+    """As `tool`, for one that is offered in chats and nowhere else."""
+    return tool(effect, CHAT_REGISTRY, **options)

@@ -2,7 +2,7 @@
 
 from agents.prompt.context import Context
 from agents.prompt.wording import mark_if_outside, note_text
-from agents.tools.base import WHY_TAINTED, Effect, tool
+from agents.tools.base import Effect, if_tainted, tool
 from company.core.errors import NotFound
 from tasks.actions import notes
 from tasks.models import Attachment, Comment, Document, Issue
@@ -35,12 +35,7 @@ def _place_of(issue: Issue, row: queries.Found) -> str:
     return f"{place}, document “{row}”" if isinstance(row, Document) else place
 
 
-def _if_tainted(context: Context) -> str:
-    # A note would carry planted instructions into runs that never read them.
-    return WHY_TAINTED if context.tainted else ""
-
-
-@tool(Effect.BOARD, core=True, gate=_if_tainted)
+@tool(Effect.BOARD, core=True, gate=if_tainted)
 def save_note(context: Context, text: str) -> str:
     """Keep one short, lasting fact for your later runs."""
     note = notes.save_note(context.actor, text=text, issue=context.issue)
@@ -52,7 +47,7 @@ def _has_notes_to_review(context: Context) -> bool:
     return context.live is None or notes_awaiting(context.actor).exists()
 
 
-@tool(Effect.BOARD, core=True, when=_has_notes_to_review, gate=_if_tainted)
+@tool(Effect.BOARD, core=True, when=_has_notes_to_review, gate=if_tainted)
 def accept_note(context: Context, number: int) -> str:
     """Share a report's note with every agent."""
     note = notes_of(context.actor).filter(number=number).first()

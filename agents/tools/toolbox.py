@@ -3,11 +3,14 @@
 from functools import cache
 
 from agents.prompt.context import Context
-from agents.tools.base import REGISTRY, WHY_TAINTED, Effect, Tool
+from agents.tools.base import CHAT_REGISTRY, REGISTRY, WHY_TAINTED, Effect, Tool
 from agents.tools.remote import RemoteTool, remote_tools_of
 from company.access.policy import ApprovalRequired, require_unpaused
 from company.core.discovery import modules_of
 from company.models import Member
+
+#: These read only what every person in the company may, so each agent has them in a chat.
+_ALSO_IN_CHATS = ("list_team", "read_attachment", "read_document", "read_issue", "read_output", "search")
 
 
 @cache
@@ -25,15 +28,24 @@ def tools_of(member: Member) -> dict[str, Tool]:
 
 def tools_for(context: Context) -> dict[str, Tool]:
     """The member's tools that apply in this run."""
+    if context.is_chat:
+        return _tools_for_chat(context)
     lent = {name: tool for name, tool in all_tools().items() if tool.lent and tool.lent(context)}
     tools = tools_of(context.actor.member) | lent
     return {name: tool for name, tool in tools.items() if tool.when(context)}
 
 
+def _tools_for_chat(context: Context) -> dict[str, Tool]:
+    modules_of("agents.tools.chat")
+    own = {name: tool for name, tool in sorted(CHAT_REGISTRY.items()) if tool.when(context)}
+    return own | {name: all_tools()[name] for name in _ALSO_IN_CHATS}
+
+
 def require_usable(tool: Tool, context: Context) -> None:
     """Check pause, policy and approvals before each call. The actions that a board tool calls check again."""
     actor = context.actor
-    if not actor.is_agent:
+    # An answer in a chat changes nothing on the board.
+    if not actor.is_agent or (context.is_chat and tool.may_end_run):
         return
     is_remote = isinstance(tool, RemoteTool)
     if tool.gate:

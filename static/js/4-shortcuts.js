@@ -44,6 +44,7 @@ if (document.getElementById("palette")) {
     "/": () => Forms.open(palette),
     "?": () => Forms.open(document.getElementById("shortcuts")),
     c: () => (document.querySelector("#topbar [data-opens=new-issue]") ?? document.querySelector("[data-opens=new-issue]"))?.click(),
+    m: () => (document.getElementById("chat-body") ? document.getElementById("chat-body").focus() : document.getElementById("chat-link").click()),
     f: () => document.getElementById("filter-words")?.focus(),
     r: () => document.getElementById("comment-body")?.focus(),
     g: () => (goingSince = Date.now()),

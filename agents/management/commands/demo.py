@@ -19,7 +19,7 @@ from company.ops.server.up import run_all_services
 from tasks.models import Issue, Status
 
 # Slow enough to watch the board change.
-SECONDS_PER_STEP = 2
+SECONDS_PER_STEP, SECONDS_PER_WORD = 2, 0.03
 TIMEOUT_SECONDS = 180
 
 
@@ -37,12 +37,13 @@ class Command(up.Command):
         self.say("Starting a sample company in a temporary home, which is removed when the demo ends.")
         self.say("The model is scripted. The board, the worker, git, the commands and the checks are real.")
         with ModelServer(self.answer, keeps_prompts=False) as model:
+            model.between_words = lambda: wait_for_stop(SECONDS_PER_WORD)
             run_all_services(DEFAULT_HOST, port, progress=self.say, when_ready=lambda: self.begin(model.url))
         if self.exits and not self.reached_review:
             raise CommandError("The goal did not reach review.")
 
     def answer(self, prompt: Prompt) -> Answer:
-        wait_for_stop(0 if self.exits else SECONDS_PER_STEP)
+        wait_for_stop(0 if self.exits or prompt.is_chat else SECONDS_PER_STEP)
         return answer(prompt)
 
     def begin(self, model_url: str) -> None:
@@ -66,4 +67,4 @@ class Command(up.Command):
             ask_to_stop()
         elif self.reached_review:
             self.greet()
-            self.say("Accept it there, or @mention an agent. Ctrl-C ends the demo.")
+            self.say("Accept it there, or press M and ask the CEO what happened. Ctrl-C ends the demo.")

@@ -1,7 +1,7 @@
 """Who the agent is, and how it is to work."""
 
 from agents.models import Agent
-from agents.prompt.compose import source
+from agents.prompt.compose import Use, source
 from agents.prompt.context import Context
 from company.access.queries import colleagues
 
@@ -10,27 +10,34 @@ You are an agent on a company's task board, working on one issue. Act only by ca
 nobody reads plain text. End every run with a tool that says it ends the run. \
 Report only what you did and saw. Mention someone only if they must act."""
 
+IN_A_CHAT = """\
+Right now you are on no issue. You are in a private chat with {person}, and your plain text is the answer. \
+Be brief, and lead with the answer. Look facts up with the tools, several at once, and never guess a figure. \
+Name issues by their identifiers, which become links. Change the board only as far as {person} asks. \
+Real work is done on issues, not here."""
+
 NAMED_COLLEAGUES = 25
 
 
 # About half of the tokens, because no tool fetches what is cut here.
-@source("", place=0, weight=140)
+@source("", place=0, weight=140, use=Use.BOTH)
 def instructions(context: Context, tokens: int) -> str:
     member = context.actor.member
     agent = context.live.agent if context.live else Agent.objects.get(pk=member.pk)
     who = (
         f"You are {member}, {agent.title or member.role} at {member.company}. You report to {member.manager}."
     )
-    parts = [PROTOCOL, member.role and member.role.instructions, who, agent.instructions]
+    own = [member.role and member.role.instructions, who, agent.instructions]
+    parts = [*own, IN_A_CHAT.format(person=context.actor.initiator)] if context.is_chat else [PROTOCOL, *own]
     return "\n\n".join(part for part in parts if part)
 
 
-@source("Company", place=10, weight=3)
+@source("Company", place=10, weight=3, use=Use.BOTH)
 def company(context: Context, tokens: int) -> str:
     return context.actor.company.description
 
 
-@source("Colleagues", place=20, weight=4, more="list_team names them all.")
+@source("Colleagues", place=20, weight=4, more="list_team names them all.", use=Use.BOTH)
 def team(context: Context, tokens: int) -> str:
     me = context.actor.member
     others = colleagues(me.company_id).exclude(pk=me.pk).values_list("name", "role__slug")

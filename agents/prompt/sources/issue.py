@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from agents.core.tokens import clip
-from agents.prompt.compose import source
+from agents.prompt.compose import Use, source
 from agents.prompt.context import Context
 from agents.prompt.wording import issue_text, item_text, mark_if_outside, result_text, results_text
 from tasks.models import InboxItem, Project, Status
@@ -44,7 +44,7 @@ def sub_issues(context: Context, tokens: int) -> str:
 
 
 # Late, so that a new day leaves the cached start of the prompt as it was.
-@source("", place=88, weight=1)
+@source("", place=88, weight=1, use=Use.BOTH)
 def date(context: Context, tokens: int) -> str:
     return f"Today is {timezone.now():%A, %Y-%m-%d} (UTC)."
 

@@ -3,7 +3,7 @@
 from django.db.models import QuerySet
 
 from agents.core.tokens import tokens_in
-from agents.prompt.compose import source
+from agents.prompt.compose import Use, source
 from agents.prompt.context import Context
 from agents.prompt.wording import note_text
 from tasks.models.note import Note
@@ -12,7 +12,7 @@ from tasks.search.notes import notes_awaiting, notes_in_briefing_of
 NEWEST = 40
 
 
-@source("Notes from earlier work", place=45, weight=6)
+@source("Notes from earlier work", place=45, weight=6, use=Use.BOTH)
 def notes(context: Context, tokens: int) -> str:
     return _newest(notes_in_briefing_of(context.actor), tokens, "search finds them by their words.")
 

@@ -14,13 +14,16 @@ MAX_FAILED_TURNS = 4
 REPEATS = 3
 LONGEST_ROUND = 6
 STEPS_PER_MODEL_CALL = 10
+#: For one answer in a chat, where a person waits.
+CHAT_MODEL_CALLS = 20
 _LOOKING_OUTSIDE = ("run_command", "browser", "fetch_page")
 
 
 def require_progress(live: LiveRun, transcript: Transcript) -> None:
     run, agent = live.run, live.agent
     calls, steps = run.model_calls, run.step_count
-    if calls >= agent.max_model_calls or steps >= agent.max_model_calls * STEPS_PER_MODEL_CALL:
+    most = min(agent.max_model_calls, CHAT_MODEL_CALLS) if run.is_chat else agent.max_model_calls
+    if calls >= most or steps >= most * STEPS_PER_MODEL_CALL:
         raise LimitReached(f"it took {calls} model calls and {steps} steps without ending.")
     if run.seconds >= agent.max_run_seconds:
         raise LimitReached(f"it worked for {run.seconds / 60:.0f} minutes without ending.")
@@ -29,7 +32,8 @@ def require_progress(live: LiveRun, transcript: Transcript) -> None:
     turns = [step for step in since_success if step.kind == Step.Kind.MODEL or step.name == "refused"]
     if len(turns) >= MAX_FAILED_TURNS:
         last = f"its tool calls kept failing. The last: {failed_calls[0].text[:300]}" if failed_calls else ""
-        raise LimitReached(last or "the model kept answering in prose and called no tool.")
+        idle = "with no words" if run.is_chat else "in prose and called no tool"
+        raise LimitReached(last or f"the model kept answering {idle}.")
 
 
 def require_new_call(transcript: Transcript, call: ToolCall, tools: dict[str, Tool]) -> None:

@@ -10,8 +10,10 @@ from agents.llm.errors import CallError, ErrorKind
 from agents.llm.retries import ask
 from agents.models import Step
 from agents.prompt.context import context_of
+from agents.runs.chat import answer
 from agents.runs.interruptions import Failure
 from agents.runs.live import LiveRun
+from agents.runs.outcomes import succeed
 from agents.runs.transcript import Transcript, arguments_in
 from agents.runtimes.builtin.compaction import brief, deliver_news, token_budget_for
 from agents.runtimes.builtin.limits import require_new_call, require_progress
@@ -23,6 +25,7 @@ from agents.workspace.run_sandbox import RunSandbox, lasting_sandbox
 from company.access.vault import seal
 
 USE_A_TOOL = "Nobody reads plain text. Call a tool: finish if you are done, or another to go on."
+SAY_SOMETHING = "Your reply was empty. Write your answer."
 CUT_OFF = "Your reply hit the length limit before it called a tool. Do less in one step."
 MALFORMED = "Error: your tool call could not be parsed. Send it again, with valid JSON arguments."
 
@@ -68,9 +71,15 @@ def query_model(
         if (written := arguments_in(completion.data)) != arguments_in(data):
             fields["sealed_arguments"] = seal(json.dumps(written))
         transcript.add(live.add_step(Step.Kind.MODEL, text=completion.text, data=data, **fields))
-        if not transcript.open_calls:
+        if transcript.open_calls:
+            return
+        if live.run.is_chat and completion.text.strip() and not completion.malformed:
+            answer(live.run, completion.text, is_cut_off=completion.cut_off)
+            succeed(live.run, "answered")
+        else:
             reminder = MALFORMED if completion.malformed else CUT_OFF if completion.cut_off else USE_A_TOOL
             state = Step.State.OK if reminder == USE_A_TOOL else Step.State.ERROR
+            reminder = SAY_SOMETHING if live.run.is_chat and reminder == USE_A_TOOL else reminder
             transcript.add(live.add_step(Step.Kind.MESSAGE, name="reminder", state=state, text=reminder))
 
     request = Request(transcript.messages, transcript.tools, transcript.size, save, transcript.was_cut_off)

@@ -12,6 +12,7 @@ from company.models import Activity
 from tasks.actions.comments import add_comment
 from tasks.actions.creating import create_issue
 from tests.support.cast import fresh, work_until_quiet
+from tests.support.chatting import ask
 from tests.support.demo import play_demo
 from tests.support.instance import Instance
 from tests.support.workspaces import accepted_file
@@ -46,6 +47,10 @@ def test_the_sample_company_does_real_work_and_then_answers(db, model, settings,
     work_until_quiet()
     assert {"Ravi", "Noor"} <= {comment.author.name for comment in plan.comments.all()}
     assert (fresh(plan).status, fresh(other).status) == ("in_review", "blocked")
+
+    [(_, summary)] = ask(owner, plan.assignee, "What happened?")
+    assert all(part in summary for part in ("2 done", str(change), str(other), "Cost: $"))
+    assert "priority critical" in ask(owner, plan.assignee, f"Make {other} critical")[0][1]
 
 
 @pytest.mark.long
