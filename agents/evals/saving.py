@@ -28,6 +28,8 @@ _WAKE_EVENTS: dict[str, str] = {Reason.REVIEW: "review", Reason.NEEDED: "blocked
 
 
 def case_of(run: Run) -> Case:
+    if run.is_chat:
+        raise AgainstRule("A case is a run on an issue, and this run answered a chat.")
     steps = list(run.steps.order_by("number"))
     if any(step.kind == Step.Kind.BRIEFING and not step.data for step in steps):
         raise AgainstRule("The contents of this run's steps have been deleted, so it cannot be saved.")

@@ -37,7 +37,9 @@ def show(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
         messages = messages.filter(number__lt=int(before[:9]))
     shown = list(messages.reverse()[:MESSAGES_SHOWN])[::-1]
     files = Attachment.objects.in_bulk([id for message in shown for id in message.attachment_ids])
-    costs = dict(Run.objects.filter(pk__in={message.run_id for message in shown}).values_list("id", "cost"))
+    costs: dict[Any, int] = dict(
+        Run.objects.filter(pk__in={message.run_id for message in shown}).values_list("id", "cost")
+    )
     others = colleagues(actor.company_id).filter(kind=Member.Kind.AGENT).exclude(pk=agent.pk)
     context = {
         "agent": agent,

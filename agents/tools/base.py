@@ -114,10 +114,11 @@ REGISTRY: dict[str, Tool] = {}
 CHAT_REGISTRY: dict[str, Tool] = {}
 
 
-def tool(effect: Effect, registry: dict[str, Tool] = REGISTRY, **options: Any) -> Callable[[F], F]:
+def tool(effect: Effect, *, for_chats: bool = False, **options: Any) -> Callable[[F], F]:
     """Make a function in this package a tool. Its first parameter is the `Context`."""
 
     def register(function: F) -> F:
+        registry = CHAT_REGISTRY if for_chats else REGISTRY
         registry[function.__name__] = Tool(function.__name__, function, effect, **options)
         return function
 
@@ -126,4 +127,4 @@ def tool(effect: Effect, registry: dict[str, Tool] = REGISTRY, **options: Any) -
 
 def chat_tool(effect: Effect, **options: Any) -> Callable[[F], F]:
     """As `tool`, for one that is offered in chats and nowhere else."""
-    return tool(effect, CHAT_REGISTRY, **options)
+    return tool(effect, for_chats=True, **options)

@@ -7,14 +7,16 @@ from company.models import Activity
 
 
 def record(actor: Actor, verb: str, summary: str, *, issue_id: UUID | None = None, **details: Any) -> None:
+    person = actor.on_behalf_of
     insert(
         Activity(
             company_id=actor.company_id,
             actor=actor.member,
             verb=verb,
-            summary=summary,
+            summary=f"{summary}, as {person} asked" if person else summary,
             details=details,
             issue_id=issue_id,
-            run_id=actor.run_id,
+            # A chat's run is private.
+            run_id=None if person else actor.run_id,
         )
     )

@@ -3,6 +3,7 @@
 import os
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from unittest.mock import patch
 
 import time_machine
@@ -13,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from agents.actions.budgets import set_budget
 from agents.actions.runs import retry, stop_run
-from agents.demo.model_server import Raw, call
+from agents.demo.model_server import Raw, call, in_turn
 from agents.llm import requests, retries
 from agents.models import Run
 from agents.scheduler.heartbeat import execute_run, start_run
@@ -28,6 +29,7 @@ from tasks.actions.comments import add_comment
 from tasks.actions.editing import update_issue
 from tasks.models import Approval, Comment, Issue, Status
 from tests.support.cast import Cast, with_key
+from tests.support.chatting import write
 from tests.support.faults import Killed
 from tests.support.promises import check_promises
 
@@ -120,6 +122,28 @@ class Board(RuleBasedStateMachine):
             if run := start_run(agent.company_id, agent.id):
                 with suppress(Killed), patch.object(requests, "complete", side_effect=complete):
                     execute_run(run)
+
+    @rule(answers=st.lists(answer, max_size=4), latest_first=st.booleans())
+    def agents_work_side_by_side(self, answers, latest_first):
+        script = iter(answers)
+        self.model.script = lambda prompt: next(script, FINISH)
+        runs = [
+            run
+            for agent in (self.acme.engineer, self.acme.analyst, self.acme.ceo)
+            for run in iter(partial(start_run, agent.company_id, agent.id), None)
+        ]
+        check_promises(self.acme.company)
+        for run in runs[:: -1 if latest_first else 1]:
+            execute_run(run)
+
+    @rule(
+        number=index, change=st.sampled_from([{"cancel": True}, {"assignee": "Analyst"}, {"status": "todo"}])
+    )
+    def person_chats(self, number, change):
+        self.model.script = in_turn(call("update_issue", issue=str(issue(number)), **change), "Done.")
+        write(self.owner, self.acme.ceo, f"About {number}")
+        if run := start_run(self.owner.company_id, self.acme.ceo.id):
+            execute_run(run)
 
     @rule(seconds=st.sampled_from([25, 400, 1000]))
     def time_passes(self, seconds):

@@ -6,8 +6,15 @@ from agents.prompt.context import Context
 from agents.prompt.wording import chat_text
 from agents.runs.chat import messages_in
 
+NAMED_PROJECTS = 30
 NEWEST = 40
 EARLIER_TOKENS = 4000
+
+
+@source("Projects", place=25, weight=3, use=Use.CHAT)
+def projects(context: Context, tokens: int) -> str:
+    in_use = context.actor.company.projects.filter(archived=False).order_by("-created_at")
+    return ", ".join(in_use.values_list("display_name", flat=True)[:NAMED_PROJECTS])
 
 
 @source("Earlier in this chat", place=80, weight=30, use=Use.CHAT)

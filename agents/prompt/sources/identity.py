@@ -11,7 +11,7 @@ nobody reads plain text. End every run with a tool that says it ends the run. \
 Report only what you did and saw. Mention someone only if they must act."""
 
 IN_A_CHAT = """\
-Right now you are on no issue. You are in a private chat with {person}, and your plain text is the answer. \
+That is how you work on issues. Right now you are in a private chat with {person}: answer in plain text. \
 Be brief, and lead with the answer. Look facts up with the tools, several at once, and never guess a figure. \
 Name issues by their identifiers, which become links. Change the board only as far as {person} asks. \
 Real work is done on issues, not here."""
@@ -27,7 +27,7 @@ def instructions(context: Context, tokens: int) -> str:
     who = (
         f"You are {member}, {agent.title or member.role} at {member.company}. You report to {member.manager}."
     )
-    own = [member.role and member.role.instructions, who, agent.instructions]
+    own = [member.role.instructions if member.role else "", who, agent.instructions]
     parts = [*own, IN_A_CHAT.format(person=context.actor.initiator)] if context.is_chat else [PROTOCOL, *own]
     return "\n\n".join(part for part in parts if part)
 

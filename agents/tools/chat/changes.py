@@ -55,6 +55,7 @@ def create_issue(
     Work on code needs its project. files names attachments to pass on."""
     actor = context.actor
     above = get_issue(actor, parent, "parent") if parent else None
+    inherited = only_project_of(above) if above else None
     issue = creating.create_issue(
         actor,
         title=title,
@@ -62,7 +63,7 @@ def create_issue(
         assignee=member_or_role_named(actor, assignee, "assignee"),
         priority=Priority[priority.upper()] if priority else None,
         parent=above,
-        project=project_named(actor, project, None) if project else above and only_project_of(above),
+        project=project_named(actor, project, None) if project else inherited,
         blockers=[get_issue(actor, name, "blocked_by") for name in blocked_by or [] if name],
     )
     _hand_over(context, files, issue)
@@ -92,7 +93,7 @@ def update_issue(
         changes["description"] = description
         note = note or "The description has changed. Read it again."
     if cancel or status:
-        changes["status"] = Status(status or "") if not cancel else Status.CANCELLED
+        changes["status"] = Status(status) if status and not cancel else Status.CANCELLED
     before = _facts_of(found)
     editing.update_issue(actor, issue=found, comment=note, **changes)
     changed = [fact for fact in _facts_of(found) if fact not in before] + ["new description"] * bool(

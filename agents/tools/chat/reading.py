@@ -86,9 +86,8 @@ def _issue_line(context: Context, issue: Issue, move: NextMove | None) -> str:
 
 @chat_tool(Effect.READ)
 def list_goals(context: Context, offset: Offset = 0) -> str:
-    """List the goals, active ones first, each with its progress and cost. Also names the projects."""
-    company = context.actor.company
-    goals = Goal.objects.filter(company=company).defer("description")
+    """List the goals, active ones first, each with its progress and cost."""
+    goals = Goal.objects.filter(company=context.actor.company_id).defer("description")
     is_active = Q(status=Goal.Status.ACTIVE)
     shown = list(
         goals.order_by(Case(When(is_active, then=0), default=1), "-created_at")[offset : offset + ROWS]
@@ -111,8 +110,7 @@ def list_goals(context: Context, offset: Offset = 0) -> str:
         f"{plans.get(goal.id, 'Standing goal:')} {goal.title} [{goal.status}] {progress.get(goal.id, '')}"
         for goal in shown
     ]
-    projects = company.projects.filter(archived=False).values_list("display_name", flat=True)[:ROWS]
-    return f"{_page(lines, offset, goals.count())}\nProjects: {', '.join(projects) or 'none'}."
+    return _page(lines, offset, goals.count())
 
 
 @chat_tool(Effect.READ)

@@ -9,7 +9,7 @@ from agents.actions.agents import update_agent
 from agents.demo.model_server import call, in_turn
 from agents.models import Run
 from agents.scheduler.heartbeat import execute_run, start_run
-from company.models import Budget
+from company.models import Activity, Budget
 from tasks.actions.goals import set_goal
 from tasks.actions.people import set_access
 from tasks.models import Approval, Goal, Issue, Priority, Status
@@ -65,6 +65,9 @@ def test_the_ceo_changes_the_board_for_the_person_and_each_change_is_a_link(acme
     page = signed_in(sam).get("/ACM/chat").text
     assert [page.count(f'href="/ACM/issues/ACM-{number}"') for number in range(1, 5)] == [1, 1, 2, 2]
     assert "<b>x" not in page
+    assert Activity.objects.filter(
+        actor=acme.ceo, summary="created ACM-4, as Sam asked", run_id=None
+    ).exists()
     assert start_run(acme.company.id, acme.ceo.id).issue == plan
     check_promises(acme.company)
 
