@@ -1,20 +1,21 @@
 from typing import Any
 
 from django import template
-from django.utils.html import format_html_join
-from django.utils.safestring import SafeString
 
+from agents.workspace.browsing import Files
 from agents.workspace.delivery import has_lfs, pull_command
+from agents.workspace.fast_forward import can_fast_forward
 from agents.workspace.lifecycle import workspace_of
 from agents.workspace.report import report_on
+from agents.workspace.review import layout
+from agents.workspace.review.actions import drafts_of
+from agents.workspace.review.diff import files_in
 from company.access.actor import Actor
 from tasks.models import Issue
 
 register = template.Library()
 
-PANEL_CHARACTERS = 20_000
-PANEL_FILES = 20
-_MARKS = {"+": ("ins", ""), "-": ("del", ""), "@": ("span", "hunk")}
+PANEL_FILES, PANEL_LINES = 20, 300
 
 
 @register.inclusion_tag("agents/workspace/report.html")
@@ -27,15 +28,20 @@ def workspace_panel(actor: Actor, issue: Issue) -> dict[str, Any]:
     workspace = workspace_of(issue)
     if workspace is None:
         return {}
-    diff = workspace.diff if workspace.files else ""
-    is_cut = len(diff) > PANEL_CHARACTERS
+    shown = (
+        layout.within(files_in(workspace.diff)[:PANEL_FILES], PANEL_LINES, PANEL_LINES)
+        if workspace.files
+        else []
+    )
+    layout.add_colours(shown)
     return {
         "issue": issue,
         "workspace": workspace,
-        "files": workspace.files[:PANEL_FILES],
-        "more_files": len(workspace.files[PANEL_FILES:]),
-        "diff": diff[:PANEL_CHARACTERS].rpartition("\n")[0] if is_cut else diff,
-        "is_cut": is_cut,
+        "files": shown,
+        "more_files": len(workspace.files[len(shown) :]),
+        "draft_count": drafts_of(actor, workspace).count() if shown else 0,
+        "can_browse": Files(workspace).exist,
+        "can_fast_forward": workspace.is_merged and can_fast_forward(actor, workspace.project),
         "pull_command": pull_command(actor, workspace),
         "is_host": actor.is_host,
         "prefix": actor.company.issue_prefix,
@@ -43,19 +49,5 @@ def workspace_panel(actor: Actor, issue: Issue) -> dict[str, Any]:
         "can_send_to_review": issue.has_unmerged_work
         and not issue.is_open
         and actor.member.access != "viewer",
-        "plain_folder": actor.is_host and not workspace.project_id and workspace.folder.exists(),
+        "plain_folder": actor.is_host and not workspace.project_id,
     }
-
-
-@register.filter
-def diff_lines(diff: str) -> SafeString:
-    lines, in_header = [], False
-    for line in diff.removesuffix("\n").split("\n"):
-        if line.startswith("diff --git "):
-            in_header = True
-            lines.append(("strong", "", line))
-        elif not (in_header := in_header and not line.startswith("@@")):
-            lines.append((*_MARKS.get(line[:1], ("span", "")), line))
-        elif not line.startswith(("index ", "--- ", "+++ ")):
-            lines.append(("span", "hunk", line))
-    return format_html_join("", '<{0} class="{1}">{2}</{0}>', lines)

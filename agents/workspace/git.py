@@ -63,6 +63,8 @@ class Git:
     options: Sequence[str] = ()
     #: For a call that an agent has asked for, and that leaves nothing half done if it is cut short.
     should_stop: process.Poll = process.never
+    #: `git_dir` is the folder of a person's own repository, with its files and its index.
+    is_persons: bool = False
 
     def __call__(self, *arguments: str, stdin: bytes = b"", fine: Collection[int] = (0,)) -> str:
         return storable(self.raw(*arguments, stdin=stdin, fine=fine).decode(errors="replace")).rstrip("\n")
@@ -80,6 +82,9 @@ class Git:
         env = {**self.env, "GIT_DIR": str(self.git_dir), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C.UTF-8"}
         if self.sandbox:
             run = replace(self.sandbox, env=env | {"GIT_WORK_TREE": str(self.sandbox.folder)}).run
+        elif self.is_persons:
+            del env["GIT_DIR"]
+            run = partial(process.run, cwd=self.git_dir, env=env)
         else:
             # With no index, git reads no .gitattributes, by which an author could hide a file from the diff.
             env |= {"PATH": os.environ.get("PATH", os.defpath), "GIT_INDEX_FILE": "no-index"}

@@ -25,7 +25,7 @@ def inside(folder: Path, path: str) -> Path:
 
 
 def read(folder: Path, path: str) -> bytes:
-    with _opened(folder, path, os.O_RDONLY) as file:
+    with opened(folder, path) as file:
         data = file.read(READ_BYTES + 1)
     if len(data) > READ_BYTES:
         raise TooLarge(f"{path} is over {READ_BYTES // 2**20} MB. Work on it with a command.")
@@ -33,13 +33,22 @@ def read(folder: Path, path: str) -> bytes:
 
 
 def write(folder: Path, path: str, data: bytes) -> None:
-    with _opened(folder, path, os.O_WRONLY | os.O_CREAT) as file:
+    with opened(folder, path, os.O_WRONLY | os.O_CREAT) as file:
         file.write(data)
         file.truncate()
 
 
 @contextmanager
-def _opened(folder: Path, path: str, flags: int) -> Iterator[IO[bytes]]:
+def opened(folder: Path, path: str, flags: int = os.O_RDONLY) -> Iterator[IO[bytes]]:
+    with descriptor_of(folder, path, flags) as descriptor:
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            raise Malformed(f"{path} is not a file. list_files shows what a folder holds.")
+        with open(descriptor, "wb" if flags & os.O_CREAT else "rb", closefd=False) as file:
+            yield file
+
+
+@contextmanager
+def descriptor_of(folder: Path, path: str, flags: int = os.O_RDONLY) -> Iterator[int]:
     """Walks down without following links, since a running command may have planted one after the check."""
     *parents, name = inside(folder, path).parts or (".",)
     creating = bool(flags & os.O_CREAT)
@@ -58,11 +67,7 @@ def _opened(folder: Path, path: str, flags: int) -> Iterator[IO[bytes]]:
                     with suppress(FileExistsError):
                         os.mkdir(parent, dir_fd=place)
                 place = enter(parent, os.O_DIRECTORY, place)
-            descriptor = enter(name, flags, place)
-            if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-                raise Malformed(f"{path} is not a file. list_files shows what a folder holds.")
-            with open(descriptor, "wb" if creating else "rb", closefd=False) as file:
-                yield file
+            yield enter(name, flags, place)
         except FileNotFoundError:
             raise NotFound(f"There is no file {shorten(path, 200)}.") from None
         except OSError as error:

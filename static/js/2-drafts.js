@@ -1,6 +1,7 @@
 // Keeps what is typed into a field with `data-draft` in the browser, until its form has been saved.
 const Drafts = (() => {
-  const keyOf = (field) => `draft:${document.getElementById("page").dataset.member}:${field.dataset.draft}`;
+  const mine = () => `draft:${document.getElementById("page").dataset.member}:`;
+  const keyOf = (field) => mine() + field.dataset.draft;
   const shown = new Set();
 
   function store(field) {
@@ -44,6 +45,9 @@ const Drafts = (() => {
     if ([...document.querySelectorAll("form textarea")].some((field) => field.checkVisibility() && isUnsaved(field))) event.preventDefault();
   });
 
+  // The names of the stored drafts that start so.
+  const named = (start) => Object.keys(localStorage).filter((key) => key.startsWith(mine() + start)).map((key) => key.slice(mine().length));
+
   restore();
-  return { restore };
+  return { restore, named };
 })();

@@ -11,7 +11,6 @@ from company.web.pages.frame import route
 from tasks.actions.creating import create_issue
 from tasks.actions.documents import attach_all
 from tasks.actions.editing import update_issue
-from tasks.actions.finishing import accept, request_changes
 from tasks.pages.fields import Choices, filled, issue_fields
 from tasks.pages.questions import before_moving
 from tasks.queries import get_issue
@@ -50,17 +49,7 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> None:
         messages.info(request, f"{issue} now has the goal of its {origin}: “{issue.goal}”.")
 
 
-def accept_work(request: HttpRequest, actor: Actor, name: str) -> None:
-    accept(actor, issue=get_issue(actor, name), note=request.POST.get("note", "").strip())
-
-
-def ask_for_changes(request: HttpRequest, actor: Actor, name: str) -> None:
-    request_changes(actor, issue=get_issue(actor, name), note=request.POST.get("note", ""))
-
-
 urlpatterns = [
     route("new-issue", get=show_form, post=create),
     route("issues/<name>/edit", name="issue-edit", post=edit),
-    route("issues/<name>/accept", name="issue-accept", post=accept_work),
-    route("issues/<name>/request-changes", name="issue-request-changes", post=ask_for_changes),
 ]

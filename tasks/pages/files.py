@@ -3,7 +3,7 @@
 from typing import IO
 from uuid import UUID
 
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import FileResponse, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 
 from company.access.actor import Actor
@@ -15,10 +15,8 @@ from company.web.pages.frame import route
 from tasks.actions.documents import attach, remove_attachment, save_document
 from tasks.models import Attachment, Document
 from tasks.queries import get_issue
+from tasks.text.attachments import markdown_for, picture_type
 from tasks.text.download import document_file
-
-# Markdown can show these in an <img>, where no script runs.
-_PICTURES = {"svg": "image/svg+xml", "png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg"}
 
 
 def show_document(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
@@ -30,7 +28,7 @@ def show_document(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
 
 
 def download_document(request: HttpRequest, actor: Actor, id: UUID) -> FileResponse:
-    return _download(*document_file(find(actor, Document, id)))
+    return as_download(*document_file(find(actor, Document, id)))
 
 
 def show_new_form(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
@@ -61,24 +59,26 @@ def _latest_version(actor: Actor, id: UUID) -> Document:
     return document.issue.documents.get(title=document.title, is_latest=True)
 
 
-def upload(request: HttpRequest, actor: Actor, name: str) -> None:
+def upload(request: HttpRequest, actor: Actor, name: str) -> HttpResponse | None:
     if not (file := request.FILES.get("file")):
         raise Malformed("Choose a file to attach.")
-    attach(actor, issue=get_issue(actor, name), file=file)
+    attachment = attach(actor, issue=get_issue(actor, name), file=file)
+    # A file that is pasted into a text gets a line there.
+    return JsonResponse({"markdown": markdown_for(attachment)}) if "pasted" in request.POST else None
 
 
 def download_attachment(request: HttpRequest, actor: Actor, id: UUID) -> FileResponse:
     attachment = find(actor, Attachment, id)
-    return _download(attachment.open(), attachment.name)
+    return as_download(attachment.open(), attachment.name)
 
 
 def remove(request: HttpRequest, actor: Actor, id: UUID) -> None:
     remove_attachment(actor, attachment=find(actor, Attachment, id))
 
 
-def _download(file: IO[bytes], name: str) -> FileResponse:
+def as_download(file: IO[bytes], name: str) -> FileResponse:
     """Whatever the file holds, a browser saves it and never runs it."""
-    kind = _PICTURES.get(name.rpartition(".")[2].lower(), "application/octet-stream")
+    kind = picture_type(name) or "application/octet-stream"
     headers = {"Content-Security-Policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'"}
     return FileResponse(file, as_attachment=True, filename=name, content_type=kind, headers=headers)
 
