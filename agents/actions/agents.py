@@ -95,8 +95,8 @@ def update_agent(actor: Actor, *, agent: Agent, **fields: Unpack[AgentFields]) -
         wake(agent.pk)
     Budget.objects.filter(pk=agent.pk).update(name=agent.member.name)
     record(actor, "agent.changed", f"changed {agent}", fields=sorted(fields))
-    if "model" in fields:
-        resume_parked(Run.objects.filter(agent=agent, parked_for__in=[Wait.MODEL, Wait.RETRY]))
+    if "model" in fields or "adapter_config" in fields:
+        resume_parked(Run.objects.filter(agent=agent, parked_for__in=[Wait.MODEL, Wait.RETRY, Wait.QUOTA]))
     return agent
 
 

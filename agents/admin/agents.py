@@ -9,6 +9,7 @@ from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget, 
 
 from agents.actions.agents import DEFAULT_BUDGET, create_agent, default_concurrency, update_agent, wake_agent
 from agents.actions.hiring import let_go
+from agents.admin import outside
 from agents.admin.budgets import BudgetedAdmin, BudgetedForm
 from agents.admin.roles import GatingForm, history_link
 from agents.models import Agent
@@ -26,7 +27,7 @@ def _switch(help_text: str, **options: Any) -> forms.BooleanField:
     )
 
 
-class AgentForm(BudgetedForm, GatingForm):
+class AgentForm(BudgetedForm, GatingForm, outside.OutsideForm):
     aliases = {"reportsTo": "manager"}
 
     name = forms.CharField(widget=UnfoldAdminTextInputWidget, help_text="Others @mention it by this name.")
@@ -46,6 +47,7 @@ class AgentForm(BudgetedForm, GatingForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.fields["adapter"].label = "Kind"
         self.fields["model"].empty_label = "The company's first, or none for an outside agent"
         if self.row:
             self.initial.update({name: self.row.member.serializable_value(name) for name in _MEMBER_FIELDS})
@@ -60,9 +62,6 @@ class AgentForm(BudgetedForm, GatingForm):
             return given
         return default_concurrency(self.data.get("adapter", ""))
 
-    def clean_adapter_config(self) -> Any:
-        return self.cleaned_data["adapter_config"] or {}
-
 
 @register(Agent)
 class AgentAdmin(BudgetedAdmin):
@@ -74,11 +73,12 @@ class AgentAdmin(BudgetedAdmin):
     readonly_fields = (history_link,)
     fieldsets = (
         (None, {"fields": ("name", "title", "role", "manager", "model", "instructions", history_link)}),
+        ("How it works", {"fields": ("adapter", *outside.FIELDS)}),
         ("Control", {"fields": ("paused", "draft_mode", "wakes_at_once", "heartbeat_seconds")}),
         ("Limits", {"fields": ("budget", "concurrency", "run_cap", "max_model_calls", "max_run_seconds")}),
         ("Approvals", {"fields": ("gated_tools",), "classes": ("collapse",)}),
-        ("Outside agents", {"fields": ("adapter", "adapter_config"), "classes": ("collapse",)}),
     )
+    conditional_fields = outside.SHOWN_WHEN
     list_display = ("name", "role", "manager", "model", "state", "budget")
     list_filter = ("member__role", "member__paused", "model", "adapter")
     list_select_related = ("member__role", "member__manager", "model")
@@ -111,13 +111,13 @@ class AgentAdmin(BudgetedAdmin):
     def create(self, actor: Actor, values: dict[str, Any]) -> Agent:
         if values["manager"] is None:
             del values["manager"]
-        return create_agent(actor, **values)
+        return create_agent(actor, **outside.with_adapter_config(values))
 
     def update(self, actor: Actor, agent: Agent, values: dict[str, Any]) -> None:
         self.update_budget(actor, agent, values)
         if "paused" in values:
             set_paused(actor, agent=agent.member, paused=values.pop("paused"))
-        if values:
+        if values := outside.with_adapter_config(values, agent):
             update_agent(actor, agent=agent, **values)
 
     def removal_warning(self, agent: Agent) -> tuple[str, str]:

@@ -12,21 +12,17 @@ from unfold.widgets import (
     UnfoldAdminTextInputWidget,
 )
 
+from agents.admin.lines import SEALED, as_lines, pairs_in, words_in
 from agents.mcp_client import actions
 from agents.models.mcp import McpServer, McpTool
 from company.access.actor import Actor
 from company.admin.base import CompanyAdmin, register
-from company.core.errors import Malformed
 from company.web.admin.forms import ActionForm
-
-_SEALED = "One NAME=value on each line. Values are stored encrypted, and never shown again."
 
 
 class ServerForm(ActionForm):
     url = forms.CharField(required=False, widget=UnfoldAdminTextInputWidget, label="Address")
-    headers = forms.CharField(
-        required=False, widget=UnfoldAdminTextareaWidget({"rows": 2}), help_text=_SEALED
-    )
+    headers = forms.CharField(required=False, widget=UnfoldAdminTextareaWidget({"rows": 2}), help_text=SEALED)
     command = forms.CharField(
         required=False,
         widget=UnfoldAdminTextInputWidget,
@@ -34,7 +30,7 @@ class ServerForm(ActionForm):
         "owner may name one.",
     )
     env = forms.CharField(
-        required=False, widget=UnfoldAdminTextareaWidget({"rows": 2}), label="Variables", help_text=_SEALED
+        required=False, widget=UnfoldAdminTextareaWidget({"rows": 2}), label="Variables", help_text=SEALED
     )
     timeout_seconds = forms.IntegerField(initial=60, widget=UnfoldAdminIntegerFieldWidget)
 
@@ -44,7 +40,7 @@ class ServerForm(ActionForm):
             command = shlex.join([config["command"], *config["args"]]) if config["command"] else ""
             self.initial.update(url=config["url"], command=command, timeout_seconds=config["timeoutSeconds"])
             for field in ("headers", "env"):
-                self.initial[field] = "\n".join(map("=".join, config[field].items()))
+                self.initial[field] = as_lines(config[field])
 
 
 def _config_of(values: dict[str, Any]) -> dict[str, Any]:
@@ -52,15 +48,9 @@ def _config_of(values: dict[str, Any]) -> dict[str, Any]:
     if "timeout_seconds" in values:
         config["timeoutSeconds"] = values["timeout_seconds"]
     if "command" in values:
-        try:
-            config["command"], *config["args"] = shlex.split(values["command"]) or [""]
-        except ValueError as error:
-            raise Malformed(f"{error}.", field="command") from None
+        config["command"], *config["args"] = words_in(values["command"], "command") or [""]
     for field in values.keys() & {"headers", "env"}:
-        pairs = [line.partition("=") for line in values[field].splitlines() if line.strip()]
-        if not all(sign for _, sign, _ in pairs):
-            raise Malformed("Write each line as NAME=value.", field=field)
-        config[field] = {name.strip(): value.strip() for name, _, value in pairs}
+        config[field] = pairs_in(values[field], field)
     return config
 
 

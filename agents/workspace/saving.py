@@ -88,7 +88,7 @@ def remove_checkout(workspace: Workspace) -> None:
         if workspace.folder.exists() and (workspace.project or not any(workspace.folder.iterdir())):
             # A folder that was half removed would look like work that deletes files.
             workspace.folder.rename(workspace.root / "draft")
-        for name in ("draft", "check", "copies", workspace.home.name, workspace.attachments.name):
+        for name in ("draft", "check", "copies", "sessions", workspace.home.name, workspace.attachments.name):
             remove(workspace.root / name)
         branch.worktree.forget_files()
         (workspace.root / "set-up").unlink(missing_ok=True)

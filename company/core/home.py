@@ -8,6 +8,8 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 KEY_FILE = "secret-key"
+#: The folder where coding agents keep the tokens of people's subscriptions. Nothing may copy it.
+SIGN_IN = "sign-in"
 
 
 def open_home() -> Path:

@@ -15,7 +15,7 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.utils import timezone
 
-from company.core.home import KEY_FILE
+from company.core.home import KEY_FILE, SIGN_IN
 from company.core.version import VERSION
 from company.ops.backup.scratch import SUFFIX, scratch_folder
 from company.ops.backup.snapshot import Progress, take_snapshot
@@ -26,7 +26,7 @@ MANIFEST, DATABASE, FILES = "pulseboard-backup.json", "database.sqlite3", "files
 BACKUPS = "backups"
 
 # Caches and scratch copies, which a workspace makes again.
-_REMADE = [f"workspaces/*/{name}" for name in ("home/*", "set-up", "check", "draft", "copies")]
+_REMADE = [f"workspaces/*/{name}" for name in ("home/*", "set-up", "check", "draft", "copies", "sessions")]
 _IN_MEMORY = 16 * 1024 * 1024
 
 
@@ -55,7 +55,11 @@ def write_backup(path: Path, *, with_files: bool = True, progress: Progress = la
 def stored_folders() -> list[Path]:
     """At the top of the home, files and hidden folders are the server's own, and the rest is data."""
     folders = (path for path in sorted(settings.HOME.iterdir()) if path.is_dir() and path.suffix != SUFFIX)
-    return [folder for folder in folders if folder.name != BACKUPS and not folder.name.startswith(".")]
+    return [
+        folder
+        for folder in folders
+        if folder.name not in (BACKUPS, SIGN_IN) and not folder.name.startswith(".")
+    ]
 
 
 def _require_free(path: Path) -> None:

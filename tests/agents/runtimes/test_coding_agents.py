@@ -1,82 +1,113 @@
-"""The presets, with the real programs. Each skips unless its variable names the program's path."""
+"""The real coding agents, in the sandbox, on a scripted model. `.ci/run` installs them."""
 
 import json
-import os
 
 import pytest
 
-from agents.models import Charge, Run, Step, Workspace
+from agents.actions.profiles import create_profile
+from agents.actions.skills import create_skill
+from agents.adapters.presets import CODING_AGENTS
+from agents.models import Charge, Run, Step
 from company.core.money import DOLLAR
+from company.db.transactions import release_connection
+from company.models import Member
+from tasks.actions.approvals import decide
 from tasks.actions.comments import add_comment
+from tasks.actions.finishing import request_changes
 from tasks.actions.projects import create_project
-from tasks.models import Status
-from tests.support.cast import fresh, work_until_quiet
-from tests.support.coding_model import INPUT_TOKENS, OUTPUT_TOKENS, coding_model
+from tasks.models import Approval, Status, Wait
+from tests.support.cast import agent_of, fresh, work_until_quiet
+from tests.support.coding_model import INPUT_TOKENS, OUTPUT_TOKENS, board, coding_model, shell
+from tests.support.programs import require_program
+from tests.support.repositories import commit_files
+from tests.support.workspaces import accept_and_merge, accepted_file, require_sandbox
+
+pytestmark = [pytest.mark.coding_agents, pytest.mark.django_db(transaction=True)]
+
+PROVIDER_KEY = "the-providers-own-key"
+#: By protocol: LiteLLM's name for the model, and the path of its address.
+MODELS = {
+    "messages": ("anthropic/scripted", ""),
+    "responses": ("openai/responses/scripted", "/v1"),
+    "chat": ("openai/scripted", "/v1"),
+    "gemini": ("gemini/scripted", "/v1beta"),
+}
 
 
-def claude_code(url):
-    return {"preset": "claude-code", "env": {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "made-up-key"}}
+def config_of(preset, **more):
+    require_sandbox()
+    return {"preset": preset, "command": require_program(CODING_AGENTS[preset].command)} | more
 
 
-def codex(url):
-    provider = f'model_providers.scripted={{name="Scripted", base_url="{url}/v1", env_key="SCRIPTED_KEY"}}'
-    return {
-        "preset": "codex",
-        "args": ["--model=scripted", "--config=model_provider=scripted", f"--config={provider}"],
-        "env": {"SCRIPTED_KEY": "made-up-key"},
-        "inputUsdPerMtok": 1,
-        "outputUsdPerMtok": 2,
-    }
+def profile_on(acme, model, protocol):
+    name, path = MODELS[protocol]
+    prices = {"input_price": DOLLAR, "output_price": 2 * DOLLAR, "context_window": 200_000}
+    return create_profile(
+        acme.owner, name=protocol, model=name, api_base=model.url + path, api_key=PROVIDER_KEY, **prices
+    )
 
 
-def case(variable, config_for):
-    skip = pytest.mark.skipif(not os.environ.get(variable), reason=f"{variable} names no program")
-    return pytest.param(os.environ.get(variable), config_for, marks=skip, id=config_for.__name__)
+def trace():
+    steps = Step.objects.exclude(kind="briefing").order_by("id").values_list("kind", "name", "text")
+    return "\n".join(f"{kind} {name}: {text[:600]}" for kind, name, text in steps)
+
+
+def last_request(model):
+    return json.dumps([request for request in model.requests if request.get("tools")][-1])
 
 
 @pytest.mark.parametrize(
-    ("command", "config_for"),
-    [case("PULSEBOARD_TEST_CLAUDE", claude_code), case("PULSEBOARD_TEST_CODEX", codex)],
+    ("preset", "protocol"),
+    [
+        *(("claude-code", "messages"), ("claude-code", "chat")),
+        *(("codex", "responses"), ("codex", "messages")),
+        *(("gemini", "gemini"), ("gemini", "chat")),
+        *(("opencode", "chat"), ("opencode", "messages")),
+    ],
 )
-def test_a_real_coding_agent_finishes_an_issue(live_server, settings, acme, command, config_for):
-    settings.PUBLIC_URL = live_server.url
-    project = create_project(acme.owner, name="Shop", check_command="grep real proof.txt")
-    with coding_model() as model:
-        config = config_for(model.url) | {"command": command, "timeoutSeconds": 120}
-        coder = acme.hire("Coder", adapter="process", adapter_config=config)
+def test_it_takes_an_issue_through_a_failed_check_a_review_and_a_merge(acme, tmp_path, preset, protocol):
+    def while_maria_comments(tools):
+        add_comment(acme.owner, issue=issue, body="The word is tangerine.")
+        release_connection()
+        return shell("true > /dev/null")(tools)
+
+    source = commit_files(tmp_path / "shop", {"README.md": "A shop.\n"})
+    project = create_project(acme.owner, name="Shop", cwd=str(source), check_command="grep right proof.txt")
+    with coding_model(
+        shell("echo wrong > proof.txt; env"),
+        board("finish", summary="Too early."),
+        board("read_skill", name="proofs"),
+        while_maria_comments,
+        shell("echo right > proof.txt"),
+        board("finish", summary="Wrote the proof."),
+    ) as model:
+        fields = {"adapter_config": config_of(preset), "model": profile_on(acme, model, protocol)}
+        coder = acme.hire("Coder", adapter="process", **fields)
+        create_skill(acme.owner, name="Proofs", body="End with a full stop.", agents=[agent_of(coder)])
         issue = acme.issue("Leave proof", assignee=coder, project=project, reviewer=acme.owner.member)
         work_until_quiet()
-    trace = "\n".join(Step.objects.filter(kind="note").order_by("id").values_list("text", flat=True))
-    assert (fresh(issue).status, Run.objects.get().status) == (Status.IN_REVIEW, "succeeded"), trace
-    assert "ACM-1: Leave proof" in json.dumps(model.requests)
-    assert "+Written by a real agent." in Workspace.objects.get().diff
-    assert "← ACM-1 is in_review." in trace
-    charge, calls = Charge.objects.get(), len(model.requests)
-    assert (charge.input_tokens, charge.output_tokens) == (calls * INPUT_TOKENS, calls * OUTPUT_TOKENS)
-    assert charge.state == "settled"
-    assert 0 < charge.amount < DOLLAR
+        assert (fresh(issue).status, Run.objects.get().status) == (Status.IN_REVIEW, "succeeded"), trace()
+        for told in ("ACM-1: Leave proof", "End with a full stop.", "The word is tangerine."):
+            assert told in last_request(model), trace()
+        calls = list(Step.objects.filter(kind="tool").order_by("id").values_list("name", "state"))
+        assert calls[:3] == [("run_command", "ok"), ("finish", "error"), ("read_skill", "ok")], trace()
+        assert "PULSEBOARD_RUN_ID" in last_request(model) and PROVIDER_KEY not in json.dumps(model.requests)
 
-
-@pytest.mark.parametrize(("command", "config_for"), [case("PULSEBOARD_TEST_CLAUDE", claude_code)])
-def test_a_real_coding_agent_stops_at_its_cap(live_server, settings, acme, command, config_for):
-    settings.PUBLIC_URL = live_server.url
-    with coding_model() as model:
-        config = config_for(model.url) | {"command": command, "maxCostUsd": 0.0001}
-        issue = acme.issue(assignee=acme.hire("Coder", adapter="process", adapter_config=config))
+        Member.objects.filter(pk=coder.pk).update(gated_tools=["run_command"])
+        request_changes(acme.owner, issue=fresh(issue), note="Sign it.")
+        signing = shell("echo Coder >> proof.txt")
+        model.script += [signing, signing, board("finish", summary="Signed it.")]
         work_until_quiet()
-    assert len(model.requests) == 1
-    assert "reached its cap" in issue.comments.earliest("number").body
-    assert Charge.objects.get(agent__adapter="process").amount > DOLLAR // 10_000
-
-
-@pytest.mark.parametrize(("command", "config_for"), [case("PULSEBOARD_TEST_CLAUDE", claude_code)])
-def test_a_real_coding_agent_replies_without_changing_the_work(
-    live_server, settings, acme, command, config_for
-):
-    settings.PUBLIC_URL, issue = live_server.url, acme.issue()
-    with coding_model() as model:
-        acme.hire("Coder", adapter="process", adapter_config=config_for(model.url) | {"command": command})
-        add_comment(acme.owner, issue=issue, body="@Coder, a question.")
+        assert fresh(issue).waits_for == Wait.APPROVAL, trace()
+        approval = Approval.objects.get()
+        assert approval.payload["arguments"]["command"] == "echo Coder >> proof.txt"
+        decide(acme.owner, approval=approval, approved=True)
         work_until_quiet()
-    assert "Read-only file system" in json.dumps(model.requests)
-    assert issue.comments.latest("number").author.name == "Coder"
+        assert fresh(issue).status == Status.IN_REVIEW, trace()
+        # Only its session holds the first command, and the instructions are not sent a second time.
+        assert "echo wrong" in last_request(model) and "Sign it." in last_request(model)
+        assert last_request(model).count("How you reach the board") == 1
+    assert accept_and_merge(acme, issue).status == Status.DONE
+    assert accepted_file(project, "proof.txt") == "right\nCoder"
+    bill = len(model.requests) * (INPUT_TOKENS + 2 * OUTPUT_TOKENS) * DOLLAR // 10**6
+    assert sum(Charge.objects.values_list("amount", flat=True)) == fresh(issue).cost == bill, trace()

@@ -1,6 +1,7 @@
 import json
 import sys
 import threading
+from importlib import import_module
 
 import pytest
 from django.conf import settings
@@ -46,8 +47,11 @@ def _sandbox():
 
 
 @pytest.fixture
-def board(live_server, settings):
-    settings.PUBLIC_URL = live_server.url
+def board(transactional_db):
+    """The worker answers a program's calls to the board in threads of its own."""
+    # On a busy machine, the first call's imports would use up a short deadline.
+    for module in (settings.ROOT_URLCONF, "agents.mcp_server.server"):
+        import_module(module)
 
 
 @pytest.fixture
@@ -62,14 +66,6 @@ def hire(acme, tmp_path):
         return acme.hire("Program", adapter="process", adapter_config=config, **fields or {})
 
     return hire
-
-
-def test_a_program_reaches_the_web_at_its_internal_address(acme, hire, live_server, settings):
-    # As under Compose, where the address for people leads nowhere from a worker's container.
-    settings.PUBLIC_URL, settings.INTERNAL_URL = "http://127.0.0.1:1", live_server.url
-    issue = acme.issue(assignee=hire("print(env['PULSEBOARD_API_URL']); tool('finish', summary='Done.')"))
-    work_until_quiet()
-    assert fresh(issue).status == Status.DONE and live_server.url in trace()
 
 
 def test_the_deadline_of_a_program_slows_while_it_waits_for_its_check(board, acme, hire):

@@ -1,0 +1,144 @@
+"""One start of a program: from its prompt, through its questions, to its exit."""
+
+import math
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from agents.adapters.presets import Launch, Preset
+from agents.adapters.process import ProcessConfig
+from agents.core.background import in_background, on_event_loop
+from agents.core.process import ON_REQUEST, Outcome
+from agents.runtimes.process.locate import locate
+from agents.runtimes.process.mailbox import Mailbox
+from agents.runtimes.process.protocols.base import Lines, Listener, Report
+from agents.runtimes.process.protocols.claude_code import ClaudeCodeEvents
+from agents.runtimes.process.protocols.codex import CodexEvents
+from agents.runtimes.process.protocols.hooks import Hooks, hook_command
+from agents.workspace.sandbox import Bridge, Sandbox, Session
+from agents.workspace.sandbox.session import SandboxEnded
+from company.core.errors import AgainstRule
+
+#: For a program that has been asked to end, to report its use and store its session.
+GRACE_SECONDS = 3
+_READERS = {"text": Lines, "claude-code": ClaudeCodeEvents, "codex": CodexEvents}
+_REPLACE = 'mkdir -p "${1%/*}" && rm -rf "$1" && '
+
+
+class Conversation:
+    def __init__(self, config: ProcessConfig, listener: Listener, report: Report) -> None:
+        self.config, self.preset, self.listener, self.report = config, config.program, listener, report
+        self.mailbox = Mailbox()
+        self._command, self._readable = locate(config)
+        self._has_hooks = self.preset.protocol in ("claude-code", "codex")
+        self._hooks = Bridge(Hooks(listener, self.mailbox, can_end_turn=config.preset == "claude-code").serve)
+        # The program's thread only reads these. The run's thread, which has the database, sets them.
+        self._ends_at, self._is_held_up = math.inf, False
+        self._was_stopped = False
+
+    def equip(self, box: Sandbox, launch: Launch) -> Sandbox:
+        """The sandbox, with what this program needs as well."""
+        writable = [launch.folder, *([self.preset.shared_part(launch.sign_in)] if launch.sign_in else [])]
+        return replace(
+            box,
+            readable=[*box.readable, *self._readable],
+            writable=[*box.writable, *writable],
+            bridges=[*box.bridges, *([self._hooks] if self._has_hooks else [])],
+        )
+
+    def run(self, session: Session, launch: Launch, prompt: str, env: dict[str, str]) -> Outcome:
+        preset, config = self.preset, self.config
+        if self._has_hooks:
+            launch = replace(launch, hook=hook_command(session.port_of(self._hooks)))
+        start = partial(
+            session.run,
+            [self._command, *preset.arguments(launch), *config.args, *preset.last_arguments(launch)],
+            env=preset.environment(launch) | env,
+            seconds=config.timeout_seconds,
+            should_stop=lambda: time.monotonic() >= self._ends_at,
+            is_held_up=lambda: self._is_held_up,
+        )
+        with _furnished(session, preset, launch):
+            if preset.protocol == "acp":
+                key = env.get("PULSEBOARD_API_KEY", "")
+                outcome = self._talk(start, launch, cwd=str(session.access.folder), key=key, prompt=prompt)
+            else:
+                outcome = self._read(start, prompt)
+        has_only_lingered = outcome.stopped == ON_REQUEST and self.report.is_over and not self._was_stopped
+        return Outcome(0, outcome.output) if has_only_lingered else outcome
+
+    def _read(self, start: Callable[..., Outcome], prompt: str) -> Outcome:
+        reader = _READERS[self.preset.protocol](self.listener, self.report)
+        receive = partial(self.mailbox.post, reader.receive)
+        outcome = self._attend(partial(start, stdin=prompt.encode(), on_output=receive))
+        reader.receive(b"\n")
+        return outcome
+
+    def _talk(self, start: Callable[..., Outcome], launch: Launch, **opening: Any) -> Outcome:
+        from agents.runtimes.process.protocols.acp import AcpClient  # slow to import
+
+        ours, theirs = socket.socketpair()
+        talk = on_event_loop(
+            AcpClient(self.listener, self.report, self.mailbox).talk(ours, launch, **opening)
+        )
+
+        def run_to_the_last_message() -> Outcome:
+            with theirs:
+                outcome = start(stdio=theirs)
+            # What it has left running may keep the channel open.
+            with suppress(TimeoutError):
+                talk.result(GRACE_SECONDS)
+            return outcome
+
+        try:
+            return self._attend(run_to_the_last_message)
+        finally:
+            talk.cancel()
+
+    def _attend(self, start: Callable[[], Outcome]) -> Outcome:
+        program = in_background(start)
+        try:
+            self.mailbox.serve(program, self._tick)
+        finally:
+            self._ends_at = 0
+            program.exception()
+        return program.result()
+
+    def _tick(self) -> None:
+        listener = self.listener
+        listener.tick(self.report)
+        if listener.should_stop():
+            self._ends_at, self._was_stopped = 0, self._was_stopped or not self.report.is_over
+        elif listener.is_stopping or self.report.is_over:
+            self._ends_at = min(self._ends_at, time.monotonic() + GRACE_SECONDS)
+        self._is_held_up = listener.is_held_up()
+
+
+@contextmanager
+def _furnished(session: Session, preset: Preset, launch: Launch) -> Iterator[None]:
+    """From inside the sandbox, since the program may have left links in its folder that lead anywhere."""
+    links = {launch.folder / name: target for name, target in preset.links(launch).items()}
+    for name, text in preset.files(launch).items():
+        _shell(session, _REPLACE + 'cat >"$1"', launch.folder / name, stdin=text.encode())
+    for link, target in links.items():
+        _shell(session, _REPLACE + 'ln -s "$2" "$1"', link, target)
+    if launch.is_reply and preset.project_settings:
+        # The files are a copy of somebody else's work, whose hooks must not get this run's key.
+        _shell(session, 'rm -rf "$1"', session.access.folder / preset.project_settings)
+    try:
+        yield
+    finally:
+        # Gemini CLI replaces its link with a file when it renews its tokens.
+        for link in links:
+            with suppress(SandboxEnded):
+                session.run_now(["rm", "-f", str(link)])
+
+
+def _shell(session: Session, script: str, *arguments: object, **options: Any) -> None:
+    outcome = session.run_now(["sh", "-c", script, "sh", *map(str, arguments)], **options)
+    if not outcome.ok:
+        raise AgainstRule(f"The program's folder could not be prepared. {outcome.report}")

@@ -1,0 +1,1 @@
+"""How each kind of program is spoken to, and what its output means."""

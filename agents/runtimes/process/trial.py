@@ -1,0 +1,44 @@
+"""A test run of a coding agent, before any company depends on it."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from agents.adapters.presets import CODING_AGENTS, Launch, Preset
+from agents.adapters.process import ProcessConfig
+from agents.core.tokens import clip
+from agents.llm.probe import Verdict
+from agents.runtimes.process.conversation import Conversation
+from agents.runtimes.process.protocols.base import Listener, Report
+from agents.workspace.sandbox import Sandbox
+
+SECONDS = 90
+PROMPT = "Answer with the one word: ready"
+
+
+def installed_agents() -> list[Preset]:
+    return [preset for preset in CODING_AGENTS.values() if shutil.which(preset.command)]
+
+
+def try_agent(preset: Preset) -> Verdict:
+    """Have it answer once, in the sandbox, on its own sign-in."""
+    config = ProcessConfig(preset=preset.name, command=preset.command, timeoutSeconds=SECONDS)
+    if not preset.is_signed_in(config.sign_in()):
+        return Verdict("error", preset.sign_in_advice)
+    report = Report()
+    conversation = Conversation(config, Listener(), report)
+    with tempfile.TemporaryDirectory() as work, tempfile.TemporaryDirectory() as own:
+        launch = Launch(Path(own), sign_in=config.sign_in())
+        with conversation.equip(Sandbox(Path(work)), launch).open() as session:
+            outcome = conversation.run(session, launch, PROMPT, {})
+    said = clip(report.failure or outcome.report, 200)
+    if report.lacks_sign_in:
+        return Verdict("error", preset.sign_in_advice, said)
+    if report.is_at_limit:
+        return Verdict(
+            "warning", f"{preset.title} is at its plan's limit, so work waits for the reset.", said
+        )
+    if report.failure or not (outcome.ok and report.has_called_model):
+        return Verdict("error", f"{preset.title} did not answer.", said)
+    paid = "on your plan" if preset.has_plan(config.sign_in()) else "with the key that it is signed in with"
+    return Verdict("success", f"{preset.title} answered, {paid}.")
