@@ -109,7 +109,7 @@ class _Start:
         session = StoredSession(workspace, self.live.agent, self.config)
         if session.is_too_long():
             session.forget()
-        return box, session
+        return replace(box, network=box.network or not self.billing.is_metered), session
 
     def _converse(self, box: Sandbox, session: StoredSession, recorder: Recorder) -> Outcome:
         live, config = self.live, self.config
