@@ -7,6 +7,7 @@ from agents.llm.client import load_litellm
 from company.models import User
 from tasks.actions.goals import found_company
 from tests.support.cast import Cast
+from tests.support.channels import _webhook_server, webhooks  # noqa: F401
 from tests.support.databases import copy_migrated_sqlite, migrated_postgres_template
 from tests.support.locks import slow_under_lock  # noqa: F401
 from tests.support.running import instance, short_lease, slowness, worker  # noqa: F401

@@ -109,7 +109,9 @@ def _with_deliverables(issues: list[Issue]) -> list[Ended]:
     summaries = results_of(done)
     latest_versions = Document.objects.filter(issue__in=done, is_latest=True)
     documents = _by_issue(latest_versions.only("issue", "title").order_by("title"))
-    attachments = _by_issue(Attachment.objects.filter(issue__in=done).order_by("created_at"))
+    # What people attach is input, not a deliverable.
+    from_agents = Attachment.objects.filter(issue__in=done, author__kind=Member.Kind.AGENT)
+    attachments = _by_issue(from_agents.order_by("created_at"))
     merged = Workspace.objects.filter(~Q(merged_as=""), issue__in=done).defer("diff", "check_output")
     merges = {workspace.issue_id: workspace for workspace in merged}
     return [

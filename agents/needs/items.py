@@ -7,14 +7,15 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Max, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery, UUIDField
 
 from agents.models import ModelProfile, Run
-from agents.needs.query import PAGE, Found, Part, find_needs
+from agents.needs.query import Found, Part
 from agents.runs.display import displayed
 from agents.spend.shortfalls import shortfalls
 from company.access.actor import Actor
 from company.core.money import in_words
+from company.models import Member
 from tasks.models import Approval, InboxItem, Issue, Note, Wait
 from tasks.queries import results_of
 
@@ -49,9 +50,9 @@ class Need:
     #: What a page needs for its form.
     subject: Any = None
 
-
-def needs_of(actor: Actor, most: int = PAGE) -> list[Need]:
-    return describe(actor, find_needs(actor.member, most))
+    @property
+    def holds_work_up(self) -> bool:
+        return self.kind not in (Kind.MENTION, Kind.ASSIGNED, Kind.UNASSIGNED, Kind.NOTE)
 
 
 def describe(actor: Actor, found: list[Found]) -> list[Need]:
@@ -129,13 +130,10 @@ def _notices(actor: Actor, ids: list[int]) -> Described:
 
 def _escalations(actor: Actor, ids: list[int]) -> Described:
     """The subject is the agent that last worked on the issue, if the issue is now this person's."""
-    items = _items(ids)
-    runs = Run.objects.filter(issue__in=[item.issue_id for item in items], kind=Run.Kind.WORK)
-    latest = runs.filter(agent__member__is_active=True).values_list("issue", "agent", "agent__member__name")
-    workers = {
-        issue_id: {"id": id, "name": name}
-        for issue_id, id, name, _ in latest.annotate(at=Max("created_at")).order_by("at")
-    }
+    runs = Run.objects.filter(issue=OuterRef("issue"), kind=Run.Kind.WORK, agent__member__is_active=True)
+    last_worker = Subquery(runs.order_by("-created_at").values("agent")[:1], output_field=UUIDField())
+    worker_ids = dict(InboxItem.objects.filter(pk__in=ids).values_list("id", last_worker))
+    workers = Member.objects.in_bulk(set(worker_ids.values()))
 
     def need(item: InboxItem) -> Need:
         issue = item.issue
@@ -143,10 +141,10 @@ def _escalations(actor: Actor, ids: list[int]) -> Described:
         if issue.waits_for == Wait.ANSWER:
             # Somebody else was asked, and has not answered.
             return _waiting(issue)
-        worker = workers.get(issue.id) if issue.assignee_id == actor.member.id else None
+        worker = workers.get(worker_ids.get(item.id)) if issue.assignee_id == actor.member.id else None
         return Need(Kind.ESCALATION, item.id, "Escalated to you", item.text, item.created_at, issue, worker)
 
-    return {item.id: need(item) for item in items}
+    return {item.id: need(item) for item in _items(ids)}
 
 
 def _approvals(actor: Actor, ids: list[UUID]) -> Described:

@@ -73,7 +73,9 @@ def updates_for(person: Member | UUID) -> QuerySet[InboxItem]:
 
 
 def parked_runs(company_id: UUID) -> QuerySet[Run]:
-    return Run.objects.filter(company=company_id, status=Run.Status.PARKED)
+    """Without those whose issue a person has moved on, which the next tick cancels."""
+    is_wanted = ~Q(kind=Run.Kind.WORK) | Q(issue__last_holder=F("pk"))
+    return Run.objects.filter(is_wanted, company=company_id, status=Run.Status.PARKED)
 
 
 @cache

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
+from agents.needs.items import Need
 from agents.needs.query import DEFERRED, parked_runs
 from agents.runs.display import displayed
 from company.access.actor import Actor
@@ -27,6 +28,10 @@ class Stuck:
     def since(self) -> datetime:
         return self.issue.updated_at
 
+    @property
+    def can_be_retried(self) -> bool:
+        return self.issue.waits_for in (Wait.RESCUE, Wait.RETRY, Wait.QUOTA)
+
 
 def stuck_work(actor: Actor, most: int) -> tuple[list[Stuck], int]:
     """The first few, and how many there are."""
@@ -40,17 +45,25 @@ def stuck_work(actor: Actor, most: int) -> tuple[list[Stuck], int]:
     return [Stuck(issue, move, _reason(actor, issue)) for issue in issues if (move := moves[issue.id])], count
 
 
+def besides(stuck: list[Stuck], needs: list[Need]) -> list[Stuck]:
+    """For a page that shows both, each issue once."""
+    listed = {need.issue.id for need in needs if need.issue}
+    return [each for each in stuck if each.issue.id not in listed]
+
+
 def _causes(actor: Actor) -> list[QuerySet[Issue]]:
     """No issue has two of these."""
     team = colleagues(actor.company_id)
     people, agents = team.filter(kind=Member.Kind.PERSON), team.filter(kind=Member.Kind.AGENT)
     idle = agents if actor.company.paused else agents.filter(Q(paused=True) | ~Q(idle_reason=""))
-    deferred = parked_runs(actor.company_id).filter(DEFERRED).values("issue")
+    deferred = parked_runs(actor.company_id).filter(DEFERRED | Q(parked_for=Wait.QUOTA)).values("issue")
     in_review = Issue.objects.filter(status=Status.IN_REVIEW, waits_for=Wait.NOTHING)
     # Each in the order of its index.
     return [
         issues_of(actor).filter(waits_on__isnull=False).order_by("waits_for", "priority", "number"),
-        Issue.objects.filter(pk__in=deferred, waits_for=Wait.RETRY).order_by(*PICKING_ORDER),
+        Issue.objects.filter(pk__in=deferred, waits_for__in=[Wait.RETRY, Wait.QUOTA]).order_by(
+            *PICKING_ORDER
+        ),
         in_review.filter(reviewer__in=people, reviewer__isnull=False).order_by("reviewer", *PICKING_ORDER),
         ready_issues().filter(assignee__in=idle, waits_for=Wait.NOTHING).order_by("assignee", *PICKING_ORDER),
     ]

@@ -5,8 +5,11 @@ import threading
 from collections.abc import Collection
 from uuid import uuid4
 
+from django.utils import timezone
+
 from company.access.actor import Actor, action
 from company.actions.activity import record
+from company.actions.alerts import queue_alert
 from company.actions.secrets import store_secret
 from company.core.address import require_valid_port
 from company.core.errors import AgainstRule, Malformed, NotFound
@@ -19,6 +22,7 @@ from company.models.alerts import company_topics, personal_topics
 # These call a fixed public host. Any other scheme can name a host, a file or a program.
 HOSTED_SCHEMES = ("slack", "tgram", "discord")
 MOST_OWN_CHANNELS = 10
+TEST_MESSAGE = "This is a test. Pulseboard can reach you here."
 
 
 @action(for_viewers=True)
@@ -90,6 +94,16 @@ def set_topics(actor: Actor, *, channel: Channel, topics: Collection[str]) -> Ch
     _require_keeper(actor, channel, "change alert channels")
     store(channel, topics=clean_topics(topics, is_own=channel.member_id is not None))
     return channel
+
+
+@action(for_viewers=True)
+def try_channel(actor: Actor, *, channel: Channel) -> None:
+    """Send a test message now, even to a channel that is waiting after a failure."""
+    _require_keeper(actor, channel, "try alert channels")
+    if not channel.outbox.filter(text=TEST_MESSAGE).exists():
+        queue_alert([channel], TEST_MESSAGE)
+    if channel.failures and not channel.outbox.filter(is_under_way=True).exists():
+        store(channel, quiet_until=timezone.now())
 
 
 @action(for_viewers=True)

@@ -41,7 +41,6 @@ TEMPLATES = [
             "builtins": [
                 "company.templatetags.components",
                 "company.templatetags.words",
-                "tasks.templatetags.counts",
                 "tasks.templatetags.issues",
             ],
         },

@@ -8,6 +8,7 @@ from company.access.actor import Actor, action
 from company.access.queries import colleagues
 from company.access.vault import redact
 from company.actions.activity import record
+from company.core.errors import AgainstRule
 from company.core.text import clean_text
 from company.db.prepared import prepared
 from company.db.rows import insert, store
@@ -28,6 +29,19 @@ def add_comment(actor: Actor, *, issue: Issue, body: str) -> Comment:
     if answers_block(actor, issue, body):
         move(actor, issue, Status.TODO, reason=Reason.UNBLOCKED)
     return comment
+
+
+@action
+def reply_to_item(actor: Actor, *, item_id: int, body: str) -> Comment:
+    """Comment in answer to one of the person's open items, so that whoever sent it hears, once."""
+    item = open_items(actor.member).filter(pk=item_id).select_related("issue", "sender").first()
+    if item is None or item.issue is None:
+        raise AgainstRule("That has been dealt with already.", code="already_answered")
+    store(item, handled_at=timezone.now())
+    recipients = audience(actor, item.issue, body)
+    if item.sender.is_active and item.sender.kind != Member.Kind.SYSTEM:
+        recipients[item.sender_id] = Reason.REPLY if item.sender.is_person else Reason.MENTION
+    return _write(actor, item.issue, body, recipients, field="body")
 
 
 def add_move_comment(

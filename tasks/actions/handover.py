@@ -7,6 +7,7 @@ from company.access.queries import responsible_person
 from company.actions.activity import record
 from company.actions.members import require_assignable
 from company.core.errors import AgainstRule, Forbidden
+from company.core.text import clean_text
 from company.models import Member, Role
 from tasks.actions.comments import add_move_comment, add_move_comment_if_any
 from tasks.actions.inbox import notify
@@ -40,12 +41,12 @@ def unblock(actor: Actor, *, issue: Issue, note: str = "") -> None:
 
 
 @action
-def answer_question(actor: Actor, *, issue: Issue, body: str, question: str) -> None:
+def answer_question(actor: Actor, *, issue: Issue, body: str, question: str | None) -> None:
     """`question` is what the person was shown. Their answer never lands on a later one."""
     actor.require_person("answer this way")
     if issue.waits_for != Wait.ANSWER or issue.wait_reason != question:
         raise AgainstRule(f"That question on {issue} is no longer open.", code="already_answered")
-    unblock(actor, issue=issue, note=body)
+    unblock(actor, issue=issue, note=clean_text("body", body, required=True))
 
 
 @action(does="escalate")

@@ -79,11 +79,11 @@ def test_an_invited_person_joins_and_approves_a_call(
     for label, text in {"Your name": "Nina", "Username": "nina", "Password": "a long enough phrase"}.items():
         nina.get_by_label(label).fill(text)
     nina.get_by_role("button", name="Join").click()
-    nina.get_by_role("link", name="Attention").click()
-    nina.wait_for_url("**/attention")
+    nina.get_by_role("link", name="Inbox", exact=True).click()
+    nina.wait_for_url("**/inbox")
     nina.get_by_label("Note", exact=True).fill("Go on")
     nina.get_by_role("button", name="Approve").click()
-    expect(nina.locator("#approvals")).to_have_count(0)
+    expect(nina.locator("[id^=approval-]")).to_have_count(0)
     assert (fresh(trouble.approval).decided_by.name, fresh(trouble.approval).note) == ("Nina", "Go on")
 
 

@@ -75,7 +75,10 @@ def get_into_trouble(acme, model, text=""):
     pages = ["team", f"agents/{acme.analyst.id}", f"runs/{run.id}", f"runs/{run.id}/steps/5"]
     return SimpleNamespace(
         **issues,
-        pages=[*(f"/ACM/{page}" for page in [*pages, "costs", "attention", "people"]), "/account"],
+        pages=[
+            *(f"/ACM/{page}" for page in [*pages, "costs", "attention", "notifications", "people"]),
+            "/account",
+        ],
         run=run,
         approval=Approval.objects.get(issue=issues["gated"]),
         broken=broken,

@@ -10,6 +10,9 @@ from agents.demo.model_server import Answer, ModelServer, Prompt
 from agents.demo.sample import found_sample_company
 from agents.demo.script import answer
 from agents.management import doctor
+from agents.needs.digest import digest_for
+from agents.needs.wording import digest_text
+from company.access.actor import Actor
 from company.core.address import DEFAULT_HOST
 from company.management.base import add_port_argument
 from company.management.commands import up
@@ -63,6 +66,7 @@ class Command(up.Command):
             self.reached_review = plan.status in (Status.IN_REVIEW, Status.DONE)
         if self.reached_review:
             self.say(f"{plan} is in review: the CEO's report waits for you.")
+            self.say(f"\nThe digest, as Home shows it:\n\n{digest_text(digest_for(Actor(plan.sponsor)))}\n")
         if self.exits:
             ask_to_stop()
         elif self.reached_review:

@@ -67,7 +67,8 @@ def test_work_that_is_deferred_is_listed_and_retried(acme, model, maria):
     model.script = lambda prompt: Raw(429, headers={"Retry-After": "600"})
     issue = acme.issue(assignee=acme.analyst)
     work_until_quiet()
-    assert "Deferred after a failure 1 ACM-1" in words(maria.get("/ACM/attention"))
+    page = words(maria.get("/ACM/attention"))
+    assert "Scripted keeps failing" in page and "Stuck elsewhere ACM-1" in page
     model.script = lambda prompt: call("finish", summary="Done.")
     maria.post("/ACM/issues/ACM-1/go-on")
     work_until_quiet()
@@ -86,7 +87,7 @@ def test_work_that_a_low_budget_holds_back_leads_to_the_limit_that_frees_it(acme
     store(Budget.objects.get(pk=acme.analyst.id), limit=9 * DOLLAR, booked=8 * DOLLAR)
     issue = acme.issue(assignee=acme.analyst)
     work_until_quiet()
-    assert "Needs you Analyst is holding back" in words(maria.get("/ACM/"))
+    assert "Needs you The budget of Analyst $8.00 of $9.00" in words(maria.get("/ACM/"))
     assert "See the budget" in words(maria.get(issue.get_absolute_url()))
     assert 'value="12"' in maria.get("/ACM/attention").text
     maria.post("/ACM/attention/budgets", {f"limit-{acme.analyst.id}": "12"})
@@ -127,7 +128,7 @@ def test_all_that_needs_attention_is_settled_from_its_page(acme, model, trouble,
     }
     assert Issue.objects.get(title="Draft it").description == "By Friday.\nKeep it short."
     assert fresh(trouble.failed).assignee == acme.owner.member
-    assert "Nothing has stopped" in words(maria.get("/ACM/attention"))
+    assert [need.kind for need in maria.get("/ACM/attention").context["needs"]] == ["assigned"]
 
 
 def test_an_approval_hides_no_character_and_needs_a_clear_answer(trouble, maria):
@@ -243,12 +244,11 @@ def test_a_banner_says_when_beat_or_the_workers_are_silent(maria):
         assert "No worker is running" in maria.get("/ACM/team").text
 
 
-def test_the_sidebar_counts_what_needs_attention(acme, trouble, outsider):
-    stopped = Issue.objects.filter(waits_for__in=["rescue", "budget", "model"]).count()
-    pending = Approval.objects.filter(status="pending").count()
-    assert stopped and pending
-    assert f"Attention {stopped + pending} Work" in words(signed_in(acme.owner).get("/ACM/board"))
-    assert "Attention Work" in words(signed_in(outsider).get("/OTH/board"))
+def test_the_sidebar_counts_what_needs_each_person(acme, trouble, outsider):
+    # A model, the budgets, an approval and a failure. Any member may answer the approval.
+    assert "Inbox 4 Work" in words(signed_in(acme.owner).get("/ACM/board"))
+    assert "Inbox 1 Work" in words(signed_in(trouble.sam).get("/ACM/board"))
+    assert "Inbox Work" in words(signed_in(outsider).get("/OTH/board"))
 
 
 def test_a_resumed_run_no_longer_says_why_it_had_waited(acme, maria):

@@ -62,7 +62,7 @@ def test_the_comment_box_says_whether_an_answer_unblocks(acme, model, body, unbl
     model.script = lambda prompt: call("block", reason="Which **colour**?", needs="Maria")
     issue, maria = acme.issue(assignee=acme.analyst), signed_in(acme.owner)
     work_until_quiet()
-    assert all("Which colour?" in maria.get(page).text for page in ("/ACM/inbox", "/ACM/"))
+    assert all("Which <strong>colour</strong>?" in maria.get(page).text for page in ("/ACM/inbox", "/ACM/"))
     said = words(maria.post("/ACM/issues/ACM-1/preview", {"body": body}))
     assert ("unblocks the issue" if unblocks else "Leaves the issue blocked") in said
     add_comment(acme.owner, issue=issue, body=body)

@@ -170,11 +170,15 @@ def test_home_lists_what_needs_me_and_nobody_else(acme, model, maria):
     acme.issue("Sign the lease", assignee=tom)
 
     def needed():
-        return [card.issue.title for card in maria.get("/ACM/").context["mine"]]
+        return [(need.kind, need.issue.title) for need in maria.get("/ACM/").context["needs"]]
 
-    assert needed() == ["Send receipts", "Export invoices"]
+    assert needed() == [
+        ("question", "Send receipts"),
+        ("review", "Export invoices"),
+        ("mention", "Export invoices"),
+    ]
     maria.force_login(tom.user)
-    assert needed() == ["Sign the lease"]
+    assert needed() == [("assigned", "Sign the lease")]
 
 
 def test_a_goal_is_set_and_its_tree_opens_level_by_level(acme, maria):

@@ -29,7 +29,10 @@ def test_pages_make_as_many_queries_with_ten_thousand_issues_as_with_ten(acme, m
     grow_to(10_000)
     add_comments(busy.review, 1500)
 
-    assert {address: queries_of(address) for address in busy.pages} == few
+    many = {address: queries_of(address) for address in busy.pages}
+    # These take a query for each kind of need in sight, and a long list has room for fewer kinds.
+    assert all(many.pop(address) <= few.pop(address) for address in ("/ACM/", "/ACM/inbox"))
+    assert many == few
     for column in client.get("/ACM/board").context["columns"]:
         assert column.count == Issue.objects.filter(status=column.status).count() > 1400
 
