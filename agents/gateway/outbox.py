@@ -17,7 +17,7 @@ class Outbox:
         self.is_closed = False
         self.fault: Fault | None = None
         self._queue: SimpleQueue[bytes | None] = SimpleQueue()
-        self._guard = threading.Lock()
+        self._guard = threading.RLock()
         self._writer: object = None
 
     def give_to(self, writer: object) -> None:
@@ -25,10 +25,15 @@ class Outbox:
         with self._guard:
             self._writer = writer
 
+    def begin(self, writer: object) -> bool:
+        """Whether this writer's reply is the one that the program gets."""
+        with self._guard:
+            self.has_begun |= writer is self._writer
+            return writer is self._writer
+
     def put(self, writer: object, piece: bytes) -> None:
         with self._guard:
-            if writer is self._writer and piece:
-                self.has_begun = True
+            if piece and self.begin(writer):
                 self._queue.put(piece)
 
     def close(self, fault: Fault | None = None) -> None:

@@ -8,6 +8,7 @@ from uuid import UUID
 
 import orjson
 
+from agents.gateway import pace
 from agents.gateway.outbox import Outbox
 from agents.gateway.passing import PassThrough
 from agents.gateway.payers import READ_ON_SECONDS, NoRun, ProgramRun
@@ -33,6 +34,8 @@ from company.db.transactions import release_connection
 log = logging.getLogger(__name__)
 
 _NO_SUCH_PATH = (404, 405, 501)
+#: Watching a call reads and writes the database, so it slows down with the streams too.
+_READS_PER_WATCH = 6
 #: The addresses that turned out to have no Responses API.
 _chat_only: set[str] = set()
 
@@ -106,12 +109,18 @@ class Relay:
         return was_tried and error.status in _NO_SUCH_PATH and may_speak_responses(self._sender.profile)
 
     def _send(self, connection: dict[str, Any], pricing: Pricing, watch: Watcher) -> Completion:
+        watched_at = time.monotonic()
+
         def watch_program_too(reply: Reply) -> None:
-            watch(reply)
+            nonlocal watched_at
+            if time.monotonic() - watched_at > _READS_PER_WATCH * pace.seconds_between_reads():
+                watch(reply)
+                watched_at = time.monotonic()
             self._require_listener(pricing)
 
         try:
-            completion = self._sender.send(connection, pricing, watch_program_too)
+            with pace.open_stream():
+                completion = self._sender.send(connection, pricing, watch_program_too)
         except CallError as error:
             self.outbox.give_to(None)
             error.is_half_delivered = self.outbox.has_begun

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any, Self
 
 import orjson
 
+from agents.gateway import pace
 from agents.gateway.outbox import Outbox
 from agents.gateway.protocols.base import Json, Protocol
 from agents.llm.pricing import (
@@ -19,7 +21,7 @@ from agents.llm.pricing import (
     most_image_tokens,
     window_of,
 )
-from agents.llm.reply import Completion
+from agents.llm.reply import Completion, Reply
 from agents.llm.requests import Watcher
 from agents.models import ModelProfile
 from company.core.errors import Malformed
@@ -65,6 +67,26 @@ class Incoming:
         return cls(
             protocol, body, bool(body.get("stream")) if is_streamed is None else is_streamed, headers, limit
         )
+
+
+class PacedReply(Reply, ABC):
+    """The reply of one attempt. What has come goes on to the program whenever the model is waited for."""
+
+    def __init__(self, outbox: Outbox) -> None:
+        super().__init__()
+        self.outbox, self.before_waiting = outbox, self._flush_and_pause
+        self._began_at: float | None = None
+        outbox.give_to(self)
+
+    @abstractmethod
+    def flush(self) -> None: ...
+
+    def _flush_and_pause(self) -> None:
+        self.flush()
+        # Not before the first words, which may follow a provider's opening events only much later.
+        if self.pieces:
+            self._began_at = self._began_at or time.monotonic()
+            pace.pause(self._began_at)
 
 
 class Sender(ABC):

@@ -1,5 +1,6 @@
 """A call to a model of another protocol. LiteLLM translates both ways, with a chat completion between."""
 
+from collections import defaultdict
 from concurrent.futures import Future
 from copy import deepcopy
 from queue import SimpleQueue
@@ -11,16 +12,17 @@ import orjson
 from agents.core.background import in_background
 from agents.core.replay import Message, is_claude, messages_for_model, tools_for_model
 from agents.core.tokens import BYTES_PER_TOKEN
+from agents.gateway.direct import DirectCall
 from agents.gateway.outbox import Outbox
 from agents.gateway.protocols.anthropic import with_thinking_within
-from agents.gateway.protocols.base import Json, Translation
+from agents.gateway.protocols.base import Json, Translation, without
 from agents.gateway.protocols.chat import CHAT
-from agents.gateway.senders import Incoming, Sender
-from agents.gateway.upstream import bare_name, provider_of
+from agents.gateway.senders import Incoming, PacedReply, Sender
+from agents.gateway.upstream import bare_name, is_compatible_server, provider_of
 from agents.llm.client import complete, load_litellm
 from agents.llm.options import reasoning_options, size_options
 from agents.llm.pricing import Pricing
-from agents.llm.reply import Completion, Reply
+from agents.llm.reply import Completion
 from agents.llm.requests import Watcher
 from agents.models import ModelProfile
 from company.core.errors import Malformed, Refusal
@@ -32,6 +34,7 @@ _OPTIONS = (
     *("temperature", "top_p", "frequency_penalty", "presence_penalty"),
 )
 _WORDS = ("content", "reasoning_content", "thinking_blocks", "reasoning_items")
+_OTHER_PROVIDERS_FIELDS = {"thinking_blocks", "reasoning_items", "provider_specific_fields", "is_error"}
 
 
 class Translated(Sender):
@@ -43,13 +46,16 @@ class Translated(Sender):
             self._translation = incoming.protocol.translate(body, bare_name(profile), provider_of(profile))
             asked = self._translation.request
             self._messages, self._tools = _with_tool_names(asked["messages"]), list(asked.get("tools") or [])
-            # Here a malformed message is the program's fault. During the call it would count as the model's.
-            messages_for_model(self._messages, profile.model)
-            tools_for_model(self._tools, profile.model)
             self._options = self._options_in(asked)
             self.size = self.size_of(
                 CHAT, {"messages": self._messages, "tools": self._tools, **self._options}
             )
+            # For any model, since a malformed message would count as the model's fault during the call.
+            sent = (
+                messages_for_model(self._messages, profile.model),
+                tools_for_model(self._tools, profile.model),
+            )
+            self._chat_request = self._for_compatible_server(*sent) if is_compatible_server(profile) else None
         except Refusal:
             raise
         except Exception as error:
@@ -66,30 +72,37 @@ class Translated(Sender):
         effort = effort.get("effort", "") if isinstance(effort, dict) else effort
         return options | reasoning_options(self.profile, self._messages, effort)
 
+    def _for_compatible_server(self, messages: list[Message], tools: list[Message]) -> Incoming:
+        """LiteLLM knows nothing about its model, so its client would add only time."""
+        config = load_litellm().OpenAIGPTConfig()
+        messages, tools = config.remove_cache_control_flag_from_messages_and_tools("", messages, tools)
+        messages = [without(message, _OTHER_PROVIDERS_FIELDS) for message in messages]
+        options = without(self._options, {"allowed_openai_params"}) | ({"tools": tools} if tools else {})
+        body = config.transform_request(bare_name(self.profile), messages, options, {}, {})
+        return Incoming(CHAT, body | {"stream": True}, True, {})
+
     def send(self, connection: dict[str, Any], pricing: Pricing, watch: Watcher) -> Completion:
-        options = with_thinking_within(self._options, pricing.max_output) | size_options(pricing)
-        if self.incoming.protocol.name == "anthropic":
-            # The program has placed its own cache marks.
-            connection.pop("cache_control_injection_points", None)
         self._reply = _Forwarded(
-            self._translation, self.outbox, bare_name(self.profile), self.incoming.is_streamed
+            self.outbox, self._translation, bare_name(self.profile), self.incoming.is_streamed
         )
-        self.outbox.give_to(self._reply)
         try:
-            self._completion = complete(
-                self.profile,
-                self._messages,
-                self._tools,
-                watch=watch,
-                reply=self._reply,
-                **connection,
-                **options,
-            )
+            self._completion = self._complete(connection, pricing, watch)
         except BaseException:
             self.outbox.give_to(None)
             self._reply.chunks.end()
             raise
         return self._completion
+
+    def _complete(self, connection: dict[str, Any], pricing: Pricing, watch: Watcher) -> Completion:
+        if self._chat_request:
+            return DirectCall(self._chat_request, connection, pricing).send(self._reply, watch)
+        options = with_thinking_within(self._options, pricing.max_output) | size_options(pricing)
+        if self.incoming.protocol.name == "anthropic":
+            # The program has placed its own cache marks.
+            connection.pop("cache_control_injection_points", None)
+        return complete(
+            self.profile, self._messages, self._tools, watch=watch, reply=self._reply, **connection, **options
+        )
 
     def finish(self) -> None:
         litellm, completion = load_litellm(), self._completion
@@ -109,29 +122,39 @@ class Translated(Sender):
         self.outbox.put(self._reply, orjson.dumps(self._translation.body(response)))
 
 
-class _Forwarded(Reply):
+class _Forwarded(PacedReply):
     """Words go to the program as they come. Tool calls go at the end, once `Reply` has made them whole."""
 
-    def __init__(self, translation: Translation, outbox: Outbox, model: str, is_streamed: bool) -> None:
-        super().__init__()
+    def __init__(self, outbox: Outbox, translation: Translation, model: str, is_streamed: bool) -> None:
+        super().__init__(outbox)
         self.chunks = _Chunks(model)
-        self._translation, self._outbox, self._is_streamed = translation, outbox, is_streamed
-        #: Words that came between calls, under the number of calls before them. Claude needs its order kept.
-        self._later: dict[int, list[Message]] = {}
+        self._translation, self._is_streamed = translation, is_streamed
+        #: The words not yet forwarded, under the number of calls before them. Claude needs its order kept.
+        self._words: defaultdict[int, list[Message]] = defaultdict(list)
         self._writing: Future[None] | None = None
 
     def add_delta(self, delta: Message) -> None:
-        words = {name: delta[name] for name in _WORDS if delta.get(name)}
-        if words and self.call_count:
-            self._later.setdefault(self.call_count, []).append(words)
-        elif words and self._is_streamed:
-            self._forward(words)
+        if self._is_streamed and (words := {name: delta[name] for name in _WORDS if delta.get(name)}):
+            waiting = self._words[self.call_count]
+            # Translating a piece takes as long for one word as for many.
+            if (
+                waiting
+                and waiting[-1].keys() == words.keys()
+                and words.keys() <= {"content", "reasoning_content"}
+            ):
+                words = {name: text + words[name] for name, text in waiting.pop().items()}
+            waiting.append(words)
         super().add_delta(delta)
 
+    def flush(self) -> None:
+        for words in self._words.pop(0, []):
+            self._forward(words)
+
     def finish(self, completion: Completion, reason: str, usage: Any) -> None:
+        self.flush()
         for place, call in enumerate(deepcopy(completion.data.get("tool_calls", []))):
             call["function"]["arguments"] = call["function"]["arguments"] or "{}"
-            for delta in [{"tool_calls": [call | {"index": place}]}, *self._later.get(place + 1, [])]:
+            for delta in [{"tool_calls": [call | {"index": place}]}, *self._words[place + 1]]:
                 self._forward(delta)
         self._forward({}, reason, usage)
         self.chunks.end()
@@ -140,14 +163,14 @@ class _Forwarded(Reply):
 
     def _forward(self, delta: Message, reason: str | None = None, usage: Any = None) -> None:
         if self._writing is None:
-            # Set here, so that no other attempt starts before the first event has been written.
-            self._outbox.has_begun = True
+            if not self.outbox.begin(self):
+                return
             self._writing, delta = in_background(self._write_events), delta | {"role": "assistant"}
         self.chunks.add(delta, reason, usage)
 
     def _write_events(self) -> None:
         for event in self._translation.events(self.chunks):
-            self._outbox.put(self, event)
+            self.outbox.put(self, event)
 
 
 class _Chunks:

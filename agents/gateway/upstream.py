@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from agents.adapters.gateway import ProtocolName
-from agents.core.replay import may_use_responses_api
+from agents.core.replay import is_claude, may_use_responses_api
 from agents.llm.client import load_litellm
 from agents.llm.pricing import listing_of
 from agents.models import ModelProfile
@@ -35,6 +35,12 @@ def protocols_of(profile: ModelProfile) -> tuple[ProtocolName, ...]:
         case "openai":
             return ("chat",) if profile.api_base else ("responses", "chat")
     return ()
+
+
+def is_compatible_server(profile: ModelProfile) -> bool:
+    """A server with OpenAI's Chat Completions, and a model that needs nothing of its own."""
+    is_known = listing_of(profile.model) or may_use_responses_api(profile.model) or is_claude(profile.model)
+    return protocols_of(profile) == ("chat",) and not is_known
 
 
 def may_speak_responses(profile: ModelProfile) -> bool:

@@ -13,7 +13,6 @@ from agents.llm.client import Completion
 from agents.llm.errors import CallError, ErrorKind
 from agents.llm.pricing import Pricing
 from agents.llm.requests import Attempt, ModelRequest
-from agents.llm.requests import Request as Request
 from agents.llm.watching import RESERVATION_MARGIN_SECONDS, Watch
 from agents.models import Charge, ModelProfile, Step
 from agents.runs.interruptions import LimitReached, Park, RunOver

@@ -128,7 +128,7 @@ def supervise(
     if profile.api_base and not profile.uses_host and not is_public(profile.api_base):
         raise CallError(ErrorKind.TRANSIENT, "Its address does not lead to a public server.")
     load_litellm()
-    exchange = Exchange(SPARE_BYTES + max_tokens * BYTES_PER_TOKEN_SENT)
+    exchange = Exchange(SPARE_BYTES + max_tokens * BYTES_PER_TOKEN_SENT, reply.before_waiting)
     answer = in_background(partial(ask, exchange, reply))
     try:
         _wait(answer, exchange, reply, timeout, watch)

@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from itertools import islice
@@ -30,8 +30,8 @@ class HungUp(Exception):
 
 
 class Exchange:
-    def __init__(self, most_bytes: int) -> None:
-        self.most_bytes = most_bytes
+    def __init__(self, most_bytes: int, before_waiting: Callable[[], None] | None = None) -> None:
+        self.most_bytes, self.before_waiting = most_bytes, before_waiting
         self.hung_up = threading.Event()
         self.was_attempted = False
         self.is_too_long = False
@@ -153,6 +153,8 @@ def install() -> None:
         exchange = current.get()
         if exchange is None:
             return read(stream, max_bytes, timeout)
+        if exchange.before_waiting and not (exchange.is_closing or stream.get_extra_info("is_readable")):
+            exchange.before_waiting()
         while not exchange.hung_up.is_set():
             try:
                 return read(stream, max_bytes, READ_SECONDS)

@@ -2,6 +2,7 @@
 order of Claude's blocks."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -54,6 +55,8 @@ class Reply:
         self.pieces: list[str] = []
         self.size = 0
         self.usage: Any = None
+        #: Called in the reading thread when it has read all that has come.
+        self.before_waiting: Callable[[], None] | None = None
         self._finish_reason = ""
         self._text: list[str] = []
         self._reasoning: list[str] = []

@@ -4,11 +4,14 @@ from agents.models import Run
 from agents.runs.interruptions import LimitReached
 
 STEPS_PER_MODEL_CALL = 10
+#: For one answer in a chat, where a person waits.
+CHAT_MODEL_CALLS = 20
 
 
 def require_within_limits(run: Run, calls_under_way: int = 0) -> None:
     agent, calls, steps = run.agent, run.model_calls + calls_under_way, run.step_count
-    if calls >= agent.max_model_calls or steps >= agent.max_model_calls * STEPS_PER_MODEL_CALL:
+    most = min(agent.max_model_calls, CHAT_MODEL_CALLS) if run.is_chat else agent.max_model_calls
+    if calls >= most or steps >= most * STEPS_PER_MODEL_CALL:
         raise LimitReached(f"it took {calls} model calls and {steps} steps without ending.")
     if run.seconds >= agent.max_run_seconds:
         raise LimitReached(f"it worked for {run.seconds / 60:.0f} minutes without ending.")

@@ -16,6 +16,13 @@ def key_of(member):
     return mint_key("test", member=member)[1]
 
 
+def chat_chunk(finish_reason=None, usage=None, **delta):
+    chunk = {"id": "1", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
+    chunk["choices"] = [{"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": finish_reason}]
+    counts = usage and {"prompt_tokens": usage[0], "completion_tokens": usage[1], "total_tokens": sum(usage)}
+    return chunk | {"usage": counts}
+
+
 def events_in(text):
     return [
         json.loads(line[5:])

@@ -16,6 +16,7 @@ from agents.gateway.protocols.base import (
     plain,
     refuse_stored,
     require_one_reply,
+    tool_call,
     with_tools,
     without,
 )
@@ -116,17 +117,26 @@ def _wants_usage(body: Json) -> bool:
 
 
 def _delta(delta: Json) -> Json:
-    calls = [
-        {"index": place} | _filled(call) | {"function": _filled(call.get("function") or {})}
-        for place, call in enumerate(delta.get("tool_calls") or [])
-    ]
-    thinking = delta.get("reasoning_content") or delta.get("reasoning")
-    words = {"content": delta.get("content"), "reasoning_content": thinking}
-    return {name: text for name, text in words.items() if isinstance(text, str)} | {"tool_calls": calls}
+    calls = [_call(place, call) for place, call in enumerate(delta.get("tool_calls") or [])]
+    text, thinking = delta.get("content"), delta.get("reasoning_content") or delta.get("reasoning")
+    if isinstance(text, list):
+        text = "".join(part.get("text") or "" for part in text)
+    return {
+        "content": text,
+        "reasoning_content": thinking if isinstance(thinking, str) else "",
+        "tool_calls": calls,
+    }
 
 
-def _filled(value: Json) -> Json:
-    return {name: each for name, each in value.items() if isinstance(each, str | int)}
+def _call(place: int, call: Json) -> Json:
+    function, index = call.get("function") or {}, call.get("index")
+    piece = tool_call(
+        place if index is None else index,
+        call.get("id"),
+        function.get("name"),
+        function.get("arguments") or "",
+    )
+    return piece["tool_calls"][0]
 
 
 CHAT = Chat()

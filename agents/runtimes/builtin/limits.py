@@ -4,6 +4,7 @@ from itertools import islice, takewhile
 
 from agents.models import Step
 from agents.runs.interruptions import LimitReached
+from agents.runs.limits import require_within_limits
 from agents.runs.live import LiveRun
 from agents.runs.transcript import ToolCall, Transcript, parse_arguments
 from agents.tools.base import Effect, Tool
@@ -13,26 +14,17 @@ MAX_FAILED_TURNS = 4
 #: The same call with the same result, or the same round of them, in a row.
 REPEATS = 3
 LONGEST_ROUND = 6
-STEPS_PER_MODEL_CALL = 10
-#: For one answer in a chat, where a person waits.
-CHAT_MODEL_CALLS = 20
 _LOOKING_OUTSIDE = ("run_command", "browser", "fetch_page")
 
 
 def require_progress(live: LiveRun, transcript: Transcript) -> None:
-    run, agent = live.run, live.agent
-    calls, steps = run.model_calls, run.step_count
-    most = min(agent.max_model_calls, CHAT_MODEL_CALLS) if run.is_chat else agent.max_model_calls
-    if calls >= most or steps >= most * STEPS_PER_MODEL_CALL:
-        raise LimitReached(f"it took {calls} model calls and {steps} steps without ending.")
-    if run.seconds >= agent.max_run_seconds:
-        raise LimitReached(f"it worked for {run.seconds / 60:.0f} minutes without ending.")
+    require_within_limits(live.run)
     since_success = list(takewhile(_is_no_success, reversed(transcript.conversation_steps)))
     failed_calls = [step for step in since_success if step.state == Step.State.ERROR]
     turns = [step for step in since_success if step.kind == Step.Kind.MODEL or step.name == "refused"]
     if len(turns) >= MAX_FAILED_TURNS:
         last = f"its tool calls kept failing. The last: {failed_calls[0].text[:300]}" if failed_calls else ""
-        idle = "with no words" if run.is_chat else "in prose and called no tool"
+        idle = "with no words" if live.run.is_chat else "in prose and called no tool"
         raise LimitReached(last or f"the model kept answering {idle}.")
 
 

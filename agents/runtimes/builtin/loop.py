@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from agents.core.replay import SIGNED_FIELDS
-from agents.llm.calls import Request
 from agents.llm.client import Completion
 from agents.llm.errors import CallError, ErrorKind
+from agents.llm.requests import Request
 from agents.llm.retries import ask
 from agents.models import Step
 from agents.prompt.context import context_of
