@@ -52,6 +52,8 @@ class StepResponse(Response):
 
 
 class RunResponse(RunSummary):
+    reached_hosts: list[str] = Field(description="By its commands, through the sandbox's proxy.")
+    refused_hosts: list[str]
     steps: list[StepResponse]
 
 

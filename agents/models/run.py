@@ -57,6 +57,9 @@ class Run(Row):
 
     #: It has read outside text that looks like planted instructions.
     tainted = models.BooleanField(default=False)
+    #: What its commands have reached through the sandbox's proxy, and what they were refused.
+    reached_hosts = models.JSONField(default=list)
+    refused_hosts = models.JSONField(default=list)
     model_name = models.CharField(max_length=200, blank=True)
     role_version = models.PositiveIntegerField(default=0)
     agent_version = models.PositiveIntegerField(default=0)

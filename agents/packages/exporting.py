@@ -13,6 +13,7 @@ from agents.actions.agents import DEFAULT_BUDGET, default_concurrency
 from agents.models import Agent
 from agents.models.mcp import McpServer
 from agents.packages.catalog import Catalog
+from agents.packages.command_settings import command_settings_of
 from agents.packages.documents import write_document, write_yaml
 from agents.packages.files import zip_of
 from agents.packages.limits import AGENT_SETTINGS, COMPANY_SETTINGS, dollars, settings_of
@@ -60,6 +61,7 @@ class _Export:
             "notes": list(_accepted_notes(company).values_list("text", flat=True)[:MOST_NOTES])[::-1],
             "budgetUsd": dollars(self.budgets[company.pk]),
             **settings_of(company, COMPANY_SETTINGS),
+            **command_settings_of(company),
         }
         self._write("COMPANY.md", company, front | {"goals": [goal.title for goal in goals]}, body, ours)
         for entry in self.catalog.entries:
@@ -112,7 +114,7 @@ class _Export:
             summary, body = _split(project.description)
             front = {"name": project.name, "description": summary}
             ours = _goal(project.goal) | {"budgetUsd": dollars(self.budgets[project.pk])}
-            self._write(_path("project", slug), project, front, body, ours)
+            self._write(_path("project", slug), project, front, body, ours | command_settings_of(project))
 
     def tasks(self) -> None:
         for slug, task in self.catalog.tasks.items():

@@ -13,6 +13,7 @@ from django.db import transaction
 
 from agents.models.package import PackageEntry, slug_of
 from agents.packages.catalog import Catalog
+from agents.packages.command_settings import command_settings_in, report_hosts
 from agents.packages.limits import COMPANY_SETTINGS, amount_in, settings_in
 from agents.packages.package import Package
 from agents.packages.progress import Import, Steps
@@ -89,7 +90,7 @@ def _found(user: User, package: Package) -> Actor:
         owner = found_company(
             user, name=about.name, description=about.description, budget=amount_in(about.ours, "budgetUsd")
         )
-        update_company(owner, **settings_in(about.ours, COMPANY_SETTINGS))
+        update_company(owner, **settings_in(about.ours, COMPANY_SETTINGS), **command_settings_in(about.ours))
     owner.company.package_entries.create(
         kind="company", slug=about.slug, subject_id=owner.company_id, kept=about.kept()
     )
@@ -99,6 +100,8 @@ def _found(user: User, package: Package) -> Actor:
 def _begin(actor: Actor, package: Package, *, is_new: bool, dry_run: bool, start: bool) -> Import:
     report = Report(actor.company, is_new, dry_run, start, left_out=list(package.left_out))
     report.budget = in_words(budgets_of([actor.company_id])[0].limit)
+    if is_new:
+        report_hosts(report, package.company.ours, "issues with no project")
     report.has_model = actor.company.model_profiles.filter(archived=False).exists()
     return Import(actor, package, Catalog(actor).loaded(), report)
 

@@ -28,6 +28,8 @@ class Report:
     #: A new company's monthly budget, in words.
     budget: str = ""
     has_model: bool = False
+    #: A sentence for each list of hosts that it lets commands reach.
+    openings: list[str] = field(default_factory=list)
 
     @property
     def added(self) -> dict[str, int]:
@@ -61,6 +63,7 @@ class Report:
     @property
     def advice(self) -> list[str]:
         lines = [f"The company's budget is {self.budget} a month."] if self.is_new else []
+        lines += self.openings
         if "agent" in self.added and not self.has_model:
             lines.append("The new agents need a model before they can work.")
         if self.starts:

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from agents.packages.command_settings import command_settings_in, report_hosts
 from agents.packages.documents import Fields
 from agents.packages.limits import amount_in
 from agents.packages.package import MOST_NOTES, Document
@@ -76,11 +77,13 @@ def _goal_of(job: Import, document: Document) -> dict[str, Any]:
 def add_projects(job: Import) -> Steps:
     for document in job.missing("project"):
         fields: dict[str, Any] = {"name": document.name, "description": document.description}
+        fields |= command_settings_in(document.ours)
         budget = amount_in(document.ours, "budgetUsd")
         with document.front.locating_errors():
             project = create_project(job.actor, budget=budget, **fields, **_goal_of(job, document))
         limit = in_words(DEFAULT_BUDGET if budget is None else budget)
         job.add(document, project, name=f"{project} ({limit} a month)")
+        report_hosts(job.report, document.ours, str(project))
         yield
 
 

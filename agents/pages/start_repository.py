@@ -15,7 +15,7 @@ from company.models import User
 from tasks.actions.projects import ProjectFields
 
 SHOWN_OUTPUT = 3000
-_NETWORK_ADVICE = "A set-up that downloads packages needs the network."
+_NETWORK_ADVICE = "A set-up that downloads packages needs “Commands may install packages”."
 
 
 class RepositoryForm:
@@ -24,7 +24,8 @@ class RepositoryForm:
         self.address, self.setup, self.check = (
             form.get(name, "").strip() for name in ("repository", "setup_command", "check_command")
         )
-        self.allows_network = "allows_network" in form
+        # An unticked box sends nothing, and the last value of a name counts.
+        self.installs_packages = form.get("installs_packages", "on") == "on"
         #: The page sends these back: the address that commands were suggested for, and what has been tried.
         self.suggested_for, self.tried = form.get("suggested_for", ""), form.get("tried", "")
 
@@ -40,7 +41,7 @@ class RepositoryForm:
             "repo_url": self.address if is_url else "",
             "setup_command": self.setup,
             "check_command": self.check,
-            "allows_network": self.allows_network,
+            "installs_packages": self.installs_packages,
         }
 
     @property
@@ -62,7 +63,7 @@ class RepositoryForm:
             self.suggested_for, (self.setup, self.check) = self.address, suggested_commands(project)
             if self.check:
                 words = "These commands are suggested by its files. Look them over, then go on."
-                return Verdict("warning", f"{words} {_NETWORK_ADVICE if self.setup else ''}".strip())
+                return Verdict("warning", words)
         self.tried = self._digest()
         if not self.check:
             words = "With no check command, nothing tests the agents' work. Give one, or start without."
@@ -74,7 +75,7 @@ class RepositoryForm:
         check = try_commands(project)
         if check.passed:
             return Verdict("success", f"The check passes on {project.branch or 'the repository'}.")
-        advice = _NETWORK_ADVICE if check.command == self.setup and not self.allows_network else ""
+        advice = _NETWORK_ADVICE if check.command == self.setup and not self.installs_packages else ""
         words = f"“{check.command}” fails in a clean checkout, and no work is done until it passes. {advice}"
         return Verdict(
             "warning", f"{words} Change the commands, or start anyway.", check.output[-SHOWN_OUTPUT:]

@@ -5,18 +5,21 @@ from typing import Any
 from agents.prompt.context import Context
 from agents.runs.interruptions import Park
 from agents.tools.base import Tool
+from company.access.policy import ApprovalRequired
 from tasks.actions.approvals import approver_of, request_approval
 from tasks.models import Approval, Wait
 
 
-def ask_to_use(context: Context, tool: Tool, arguments: dict[str, Any], *, why: str, key: str) -> Approval:
+def ask_to_use(
+    context: Context, tool: Tool, arguments: dict[str, Any], *, need: ApprovalRequired, key: str
+) -> Approval:
     if tool.validate:
         tool.validate(context, **tool.parse(arguments))
     return request_approval(
         context.actor,
         issue=context.issue,
-        title=f"{context.actor.member} wants to use “{tool.name}” on {context.issue}",
-        payload={"tool": tool.name, "arguments": arguments, "why": why},
+        title=need.title or f"{context.actor.member} wants to use “{tool.name}” on {context.issue}",
+        payload={"tool": tool.name, "arguments": arguments, "why": need.why, **need.payload},
         key=key,
         owners_only=tool.for_owners,
     )

@@ -12,6 +12,7 @@ from agents.workspace.copies import open_copy
 from agents.workspace.lifecycle import open_to_change
 from agents.workspace.run_sandbox import run_sandbox
 from agents.workspace.sandbox import Sandbox
+from agents.workspace.sandbox.traffic import note_on
 from agents.workspace.setup import Setup
 from agents.workspace.text import Masked
 from company.access.vault import REDACTED
@@ -80,14 +81,15 @@ def _after_setup(
 
 def _execute(context: Context, box: Sandbox, command: str, background: bool, should_stop: Poll) -> str:
     if not context.live:
-        return box.shell(command, should_stop=should_stop).report
+        return box.shell(command, should_stop=should_stop).report + note_on(box.traffic.take_refusals())
     sandbox = run_sandbox()
     news = sandbox.prepare(box)
     if not background:
-        return news + sandbox.session.shell(command, should_stop=should_stop).report
+        return news + sandbox.session.shell(command, should_stop=should_stop).report + sandbox.refusals()
     # The number of this call's step, which stays unique when the run resumes.
     number = context.live.run.step_count
-    return f"{news}[Background command {number}.]\n{sandbox.start(number, command, should_stop)}"
+    first_output = sandbox.start(number, command, should_stop)
+    return f"{news}[Background command {number}.]\n{first_output}{sandbox.refusals()}"
 
 
 @tool(Effect.READ, core=True, when=has_run_sandbox, doing="watching a command")
@@ -97,4 +99,4 @@ def watch_command(context: Context, id: int, wait: int = 0, stop: bool = False) 
     command.wait(min(wait, process.SECONDS), context.should_stop)
     if stop:
         command.stop()
-    return screened(context, command.read())
+    return screened(context, command.read() + run_sandbox().refusals())

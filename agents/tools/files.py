@@ -36,8 +36,11 @@ def screened(context: Context, text: str) -> str:
     Code often quotes injection phrases, so they count only beside an attachment or a way to send data out.
     """
     member, project = context.actor.member, context.issue.project
-    is_online = (project and project.allows_network) or (member.role and "fetch_page" in member.role.tools)
-    if is_online or attachments_of(context.issue) or remote_tools_of(member):
+    is_online = (project or member.company).allowed_hosts or (
+        project and (project.allows_network or project.setup_hosts)
+    )
+    fetches = member.role and "fetch_page" in member.role.tools
+    if is_online or fetches or attachments_of(context.issue) or remote_tools_of(member):
         context.screen(text)
     return text
 

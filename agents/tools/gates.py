@@ -34,7 +34,7 @@ def call_gated(tool: Tool, context: Context, arguments: dict[str, Any], call: Ca
     try:
         return call()
     except ApprovalRequired as need:
-        approval = _answer_to(context, tool, arguments, need.why)
+        approval = _answer_to(context, tool, arguments, need)
         if approval.status == Approval.Status.PENDING:
             raise AgainstRule(
                 f"This call did not run: it waits for approval from {approver_of(approval)}. {need.why} "
@@ -45,7 +45,7 @@ def call_gated(tool: Tool, context: Context, arguments: dict[str, Any], call: Ca
     return call()
 
 
-def _answer_to(context: Context, tool: Tool, arguments: dict[str, Any], why: str) -> Approval:
+def _answer_to(context: Context, tool: Tool, arguments: dict[str, Any], need: ApprovalRequired) -> Approval:
     member = context.actor.member
     call = orjson.dumps([member.id, context.issue.id, tool.name, arguments], option=orjson.OPT_SORT_KEYS)
     key = _PREFIX + sha256(call).hexdigest()
@@ -63,4 +63,4 @@ def _answer_to(context: Context, tool: Tool, arguments: dict[str, Any], why: str
             raise AgainstRule(
                 f"{MOST_PENDING} of your calls wait for approval already. Stop until they have it."
             )
-        return ask_to_use(context, tool, arguments, why=why, key=key)
+        return ask_to_use(context, tool, arguments, need=need, key=key)

@@ -1,17 +1,21 @@
 """Running a project's check on one commit."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from agents.core.process import ON_REQUEST, Poll
+from agents.core.process import ON_REQUEST, Outcome, Poll
 from agents.core.tokens import clip
 from agents.models import Workspace
 from agents.workspace.actions import Check
-from agents.workspace.commands import project_sandbox
-from agents.workspace.repository import INTEGRATION, Repository
-from agents.workspace.worktree import export, remove
+from agents.workspace.commands import clean_checkout, run_of
+from agents.workspace.network.policy import Policy
+from agents.workspace.repository import Repository
+from agents.workspace.sandbox import Sandbox
+from agents.workspace.sandbox.traffic import note_on
+from agents.workspace.setup_hosts import run_setup
 from company.access.vault import redact
 from company.core.errors import AgainstRule
 from company.db.transactions import release_connection
@@ -26,11 +30,12 @@ class CheckStopped(AgainstRule):
 
 def run_check(workspace: Workspace, commit: str, should_stop: Poll, *, approved: bool = False) -> Check:
     assert workspace.project, "a plain folder has no check"
-    alternates = [workspace.git_dir, Repository(workspace.project).path]
+    repository, policy = Repository(workspace.project), Policy(workspace.project, run_of(workspace))
+    place, alternates = workspace.root / "check", [workspace.git_dir, repository.path]
     release_connection()
     with _lock_of(workspace):
-        place = workspace.root / "check"
-        check = check_commit(workspace.project, commit, place, alternates, should_stop, approved=approved)
+        checkout = clean_checkout(policy, commit, place, alternates, approved=approved)
+        check = check_commit(repository, checkout, should_stop)
     check = replace(check, output=clip(redact(workspace.project.company, check.output), OUTPUT_TOKENS))
     if commit != workspace.head:
         # It is the accepted work, or a merge that is about to be.
@@ -68,22 +73,20 @@ def _lock_of(workspace: Workspace) -> BaseFileLock:
 
 
 def check_commit(
-    project: Project, commit: str, place: Path, alternates: list[Path], should_stop: Poll, *, approved: bool
+    repository: Repository, checkout: AbstractContextManager[Sandbox], should_stop: Poll
 ) -> Check:
-    """In a clean checkout with an empty home folder, so that only what is committed can make it pass."""
-    remove(place)
-    try:
-        (home := place / "home").mkdir(parents=True)
-        worktree = export(commit, place, INTEGRATION, alternates)
-        readable = [worktree.git_dir, *worktree.borrowed]
-        box = project_sandbox(project.company_id, project, worktree.folder, home, readable, approved=approved)
-        for command in filter(None, [project.setup_command, project.check_command]):
-            outcome = box.shell(command, should_stop=should_stop)
-            if not outcome.ok:
-                break
-    finally:
-        remove(place)
+    """In a clean checkout, so that only what is committed can make it pass."""
+    project, command, outcome = repository.project, "", Outcome(0, "")
+    with checkout as box:
+        if project.setup_command:
+            command, outcome = project.setup_command, run_setup(repository, box, should_stop)
+        if project.check_command and outcome.ok:
+            command, outcome = (
+                project.check_command,
+                box.shell(project.check_command, should_stop=should_stop),
+            )
     if outcome.stopped == ON_REQUEST:
         raise CheckStopped(f"The check was stopped because {ON_REQUEST}.")
+    report = outcome.report + note_on(box.traffic.take_refusals()) * (not outcome.ok)
     # Paths in it would name a folder that is gone.
-    return Check(command, outcome.ok, outcome.report.replace(f"{worktree.folder}/", ""))
+    return Check(command, outcome.ok, report.replace(f"{box.folder}/", ""))

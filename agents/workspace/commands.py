@@ -1,6 +1,7 @@
 """The sandbox that a project's settings give to commands in a workspace."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from uuid import UUID
@@ -13,12 +14,16 @@ from agents.models import Workspace
 from agents.workspace import sandbox
 from agents.workspace.attachments import copy_attachments
 from agents.workspace.branch import Branch
+from agents.workspace.network.policy import Policy
+from agents.workspace.repository import INTEGRATION
 from agents.workspace.sandbox import Sandbox
+from agents.workspace.worktree import export, remove
 from company.access.actor import Actor
 from company.access.vault import reveal
 from company.db.prepared import prepared
 from company.db.rows import load
 from company.db.transactions import release_connection
+from company.models import Company
 from company.models.lock import company_transaction
 from tasks.actions.checkout import renew_leases
 from tasks.models import Approval, Issue, Project
@@ -48,32 +53,47 @@ def may_use_host(actor: Actor) -> bool:
     return Actor(approval.decided_by).is_host
 
 
-def project_sandbox(
-    company_id: UUID,
-    project: Project | None,
-    folder: Path,
-    home: Path,
-    readable: Sequence[Path],
-    *,
-    approved: bool,
-) -> Sandbox:
+def sandbox_for(workspace: Workspace, *, approved: bool = False, extra_hosts: Sequence[str] = ()) -> Sandbox:
+    copy_attachments(workspace)
+    readable = [workspace.attachments, workspace.git_dir, *Branch(workspace).worktree.borrowed]
+    owner = workspace.project or load(Company, workspace.issue.company_id)
+    policy = Policy(owner, run_of(workspace), extra_hosts)
+    return _sandbox(policy, workspace.folder, workspace.home, readable, approved=approved)
+
+
+def run_of(workspace: Workspace) -> UUID | None:
+    return workspace.copy_for or workspace.issue.holder
+
+
+@contextmanager
+def clean_checkout(
+    policy: Policy, commit: str, place: Path, alternates: list[Path], *, approved: bool = False
+) -> Iterator[Sandbox]:
+    """A sandbox with one commit's files and an empty home folder, which are removed afterwards."""
+    remove(place)
+    try:
+        (home := place / "home").mkdir(parents=True)
+        worktree = export(commit, place, INTEGRATION, alternates)
+        yield _sandbox(
+            policy, worktree.folder, home, [worktree.git_dir, *worktree.borrowed], approved=approved
+        )
+    finally:
+        remove(place)
+
+
+def _sandbox(policy: Policy, folder: Path, home: Path, readable: list[Path], *, approved: bool) -> Sandbox:
+    project = policy.owner if isinstance(policy.owner, Project) else None
     secrets = {secret.name: reveal(secret) for secret in project.secrets.all()} if project else {}
-    return Sandbox(
+    box = Sandbox(
         folder,
         writable=[home],
         readable=[*readable, *([folder / ".git"] if project else [])],
-        env=secrets | {"HOME": str(home)},
+        env=policy.owner.environment | secrets | {"HOME": str(home)},
         network=bool(project and project.allows_network),
         trusted=approved or bool(project and project.is_trusted),
-        company_id=company_id,
+        company_id=policy.company_id,
     )
-
-
-def sandbox_for(workspace: Workspace, *, approved: bool = False) -> Sandbox:
-    copy_attachments(workspace)
-    readable = [workspace.attachments, workspace.git_dir, *Branch(workspace).worktree.borrowed]
-    company_id, project = workspace.issue.company_id, workspace.project
-    return project_sandbox(company_id, project, workspace.folder, workspace.home, readable, approved=approved)
+    return policy.apply(box, home)
 
 
 def stop_switch(actor: Actor, issue: Issue) -> Poll:

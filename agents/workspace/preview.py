@@ -8,6 +8,8 @@ from pathlib import Path
 from agents.core.process import never
 from agents.workspace.actions import Check
 from agents.workspace.checks import check_commit
+from agents.workspace.commands import clean_checkout
+from agents.workspace.network.policy import Policy
 from agents.workspace.repository import INTEGRATION, Repository
 from agents.workspace.suggestions import Commands, suggest
 from tasks.models import Project
@@ -27,7 +29,8 @@ def try_commands(project: Project) -> Check:
     """Run its set-up and check commands once, as they will run on agents' work."""
     with _cloned(project) as repository:
         place = repository.path.with_name("check")
-        return check_commit(project, repository.tip(), place, [repository.path], never, approved=False)
+        checkout = clean_checkout(Policy(project), repository.tip(), place, [repository.path])
+        return check_commit(repository, checkout, never)
 
 
 @contextmanager

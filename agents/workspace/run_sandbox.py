@@ -10,6 +10,7 @@ from agents.core.process import Poll
 from agents.workspace.sandbox import Sandbox, Session
 from agents.workspace.sandbox.access import shell_argv
 from agents.workspace.sandbox.background import BackgroundCommand
+from agents.workspace.sandbox.traffic import note_on
 from company.core.errors import AgainstRule, NotFound
 
 BACKGROUND_COMMANDS = 8
@@ -66,6 +67,10 @@ class RunSandbox:
         if self._session:
             self._session.thaw()
         return self._background[number]
+
+    def refusals(self) -> str:
+        """A note on the hosts that any of its commands has been refused since the last one."""
+        return note_on(self.box.traffic.take_refusals()) if self.box else ""
 
     def freeze(self) -> None:
         """Keep its processes from changing files, until it is next used."""

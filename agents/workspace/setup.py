@@ -2,7 +2,9 @@
 
 from agents.core.process import ON_REQUEST, Outcome, Poll
 from agents.models import Workspace
+from agents.workspace.repository import Repository
 from agents.workspace.sandbox import Sandbox
+from agents.workspace.setup_hosts import run_setup
 
 #: For each checkout. More might undo what the agent has installed by hand meanwhile.
 TRIES = 2
@@ -30,7 +32,8 @@ class Setup:
         return not self.is_done and self.failures < TRIES
 
     def run(self, box: Sandbox, should_stop: Poll) -> Outcome:
-        outcome = box.shell(self.command, should_stop=should_stop)
+        assert self.workspace.project, "a plain folder has no set-up"
+        outcome = run_setup(Repository(self.workspace.project), box, should_stop)
         if outcome.stopped != ON_REQUEST:
             record = self.command if outcome.ok else self._failure * (self.failures + 1)
             self._record.write_bytes(record.encode())

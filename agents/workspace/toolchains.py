@@ -46,19 +46,23 @@ class Toolchains:
     env: dict[str, str]
 
 
+def is_shareable(path: Path) -> bool:
+    if not (path.is_absolute() and os.access(path, os.R_OK)):
+        return False
+    real = path.resolve()
+    return not real.is_relative_to(settings.HOME) and not any(x.is_relative_to(real) for x in _private())
+
+
+def _private() -> list[Path]:
+    return [Path.home().resolve(), Path(settings.HOME), Path("/usr/src")]
+
+
 @cache
 def toolchains() -> Toolchains:
     home = Path.home()
-    private = [home.resolve(), Path(settings.HOME), Path("/usr/src")]
-
-    def is_shareable(path: Path) -> bool:
-        if not (path.is_absolute() and os.access(path, os.R_OK)):
-            return False
-        real = path.resolve()
-        return not real.is_relative_to(settings.HOME) and not any(x.is_relative_to(real) for x in private)
-
     named = {name: os.environ.get(name) or (usual and home / usual) for name, usual in _MANAGERS.items()}
     named |= {name: os.environ.get(name, "") for name in _CERTIFICATES}
+    named["PYENV_HOOK_PATH"] = Path(__file__).with_name("pyenv")
     managers = {name: Path(folder) for name, folder in named.items() if is_shareable(Path(folder))}
     # The last entry makes sure that there is a Python to analyse data with.
     entries = [*map(Path, os.get_exec_path()), Path(sys.base_prefix, "bin")]
@@ -71,7 +75,7 @@ def toolchains() -> Toolchains:
     for path in sorted(filter(is_shareable, wanted)):
         if not any(map(path.is_relative_to, readable)):
             readable.append(path)
-    exposed = [path for path in private if path.is_dir() and any(map(path.is_relative_to, readable))]
+    exposed = [path for path in _private() if path.is_dir() and any(map(path.is_relative_to, readable))]
     hidden = sorted({Path(settings.HOME), *exposed})
     env = {name: str(folder) for name, folder in managers.items()}
     return Toolchains(readable, hidden, env | {"PATH": os.pathsep.join(map(str, bins))})

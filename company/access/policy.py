@@ -30,9 +30,10 @@ class ApprovalRequired(Forbidden):
 
     code = "gated"
 
-    def __init__(self, why: str, *, code: str = "") -> None:
+    def __init__(self, why: str, *, code: str = "", title: str = "", **payload: Any) -> None:
+        """`title` and `payload` are for an approval that does more than let the call run."""
         super().__init__(f"{why} An agent asks for approval through MCP.", code=code)
-        self.why = why
+        self.why, self.title, self.payload = why, title, payload
 
 
 def require_allowed(member: Member, does: str = "", *, writes: bool = True, approved: bool = False) -> None:

@@ -63,10 +63,21 @@ def sandbox_rules(context: Context, tokens: int) -> str:
     rules = f"Each starts in the workspace and, unless in the background, has {process.SECONDS:.0f} seconds."
     if sandbox.fault():
         return rules
-    network = (
-        "" if context.issue.project and context.issue.project.allows_network else " There is no network."
-    )
-    return f"{rules} /tmp and processes last for this run; the workspace and $HOME outlast it.{network}"
+    return f"{rules} /tmp and processes last for this run; the workspace and $HOME outlast it."
+
+
+@source("Network", place=69, weight=1)
+def network_rules(context: Context, tokens: int) -> str:
+    project = context.issue.project
+    if (
+        not (context.live and context.runs_commands)
+        or sandbox.fault()
+        or (project and project.allows_network)
+    ):
+        return ""
+    owner = project or context.actor.company
+    reachable = ["package indexes"] * owner.installs_packages + owner.host_names
+    return f"Through a proxy, only {', '.join(reachable)}." if reachable else "None, until a host is allowed."
 
 
 @source("Workspace", place=70, weight=3)

@@ -101,7 +101,7 @@ class ToolUse:
                 self._call_outside_transaction(tool, values)
         except ApprovalRequired as need:
             with live.next_step():
-                approval = ask_to_use(self.context, tool, self.arguments or {}, why=need.why, key=key)
+                approval = ask_to_use(self.context, tool, self.arguments or {}, need=need, key=key)
                 raise park_for(approval) from None
 
     def _call_in_transaction(self, tool: Tool, values: dict[str, Any]) -> None:

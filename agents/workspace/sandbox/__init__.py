@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from agents.workspace.sandbox import bubblewrap
 from agents.workspace.sandbox.access import Access, environment, limited, shell_argv
 from agents.workspace.sandbox.bridges import Bridge, forward_to
 from agents.workspace.sandbox.session import Launcher, SandboxEnded, Session, run_on_host
+from agents.workspace.sandbox.traffic import Traffic
 from company.core.errors import Forbidden
 
 __all__ = ["Bridge", "NoSandbox", "Sandbox", "Session", "fault", "forward_to"]
@@ -31,6 +32,8 @@ class Sandbox(Access):
     trusted: bool = False
     #: Whose turns its commands take. Without one they start at once, as Pulseboard's own calls of git do.
     company_id: UUID | None = None
+    #: What its proxy has seen, if one of its bridges is that.
+    traffic: Traffic = field(default_factory=Traffic, compare=False)
 
     def shell(self, command: str, **options: Any) -> Outcome:
         return self.run(shell_argv(command), **options)

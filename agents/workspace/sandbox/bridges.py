@@ -91,11 +91,20 @@ async def _accept(listener: socket.socket) -> socket.socket:
         await asyncio.sleep(0.1)
 
 
+async def _streams_of(connection: socket.socket) -> Streams:
+    """With a callback, as a server's have. Only then does `start_tls` take the server's part."""
+    loop = asyncio.get_running_loop()
+    made: asyncio.Future[Streams] = loop.create_future()
+    protocol = asyncio.StreamReaderProtocol(StreamReader(), lambda *streams: made.set_result(streams))
+    await loop.connect_accepted_socket(lambda: protocol, connection)
+    return await made
+
+
 async def _answer_one(bridge: Bridge, connection: socket.socket) -> None:
     try:
         with suppress(OSError, EOFError):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            reader, writer = await asyncio.open_connection(sock=connection)
+            reader, writer = await _streams_of(connection)
             try:
                 await bridge.serve(reader, writer)
                 writer.close()

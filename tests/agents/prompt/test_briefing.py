@@ -30,7 +30,7 @@ def test_only_an_agent_that_changes_files_is_told_how(acme, model, project, cloc
     ceo, engineer = sorted(model.prompts, key=lambda prompt: prompt.agent)
     for fact in ("Tuesday, 2100-03-02", "src/, README, .gitignore"):
         assert fact in ceo.text and fact in engineer.text
-    for fact in ("commits your files", "`true`", "`seq 9000`", "no network", "600 seconds"):
+    for fact in ("commits your files", "`true`", "`seq 9000`", "only package indexes", "600 seconds"):
         assert fact in engineer.text and fact not in ceo.text
     assert "Earlier work" not in engineer.text and tokens_of(engineer) < 2500
 

@@ -1,0 +1,1 @@
+"""The sandbox's way to the network: a proxy, and the rules that it follows."""
