@@ -75,8 +75,7 @@ def start_run(company_id: UUID, agent_id: UUID) -> Run | None:
             hand_to_person(Actor.system(company_id), run.issue, reason)
         if run:
             _lease(agent, run)
-            picker.note_started(run)
-        if run and picker.pick():
+        if run and picker.may_have_more(run):
             _stay_due(member)
         else:
             _sleep(member, picker)

@@ -40,12 +40,12 @@ class Picker:
         # Work that a budget holds back will not start, so questions about it need a reply run.
         return self._work() or (self._reply(own_work=list(ANSWERABLE)) if self.limiting_budget else None)
 
-    def note_started(self, run: Run) -> None:
-        self._slots.take(run)
-        if run in self.parked:
-            self.parked.remove(run)
-        else:
-            self._skipped.append(run.issue_id)
+    def may_have_more(self, started: Run) -> bool:
+        """Whether another run might start beside this one. A guess in one query, since this run waits."""
+        self._slots.take(started)
+        self.parked = [run for run in self.parked if run != started]
+        has_room = self._slots.has_room_for(Run.Kind.WORK)
+        return bool(self._resumable() or _if_wanted(self.member.id, has_room))
 
     def _chat(self) -> Run | None:
         unread = _first_unread_chat(self.member.id, self._skipped)
@@ -98,6 +98,25 @@ class Picker:
         used_up = next((budget for budget in budgets if budget.is_used_up), None)
         self.limiting_budget = used_up or self.limiting_budget
         return used_up
+
+
+def has_news() -> Q:
+    """For a query of agents, as is `has_work`."""
+    items = InboxItem.objects.filter(member=OuterRef("pk"), handled_at=None, shown_to=None)
+    unread = ChatMessage.objects.filter(waits_for=OuterRef("pk"))
+    return Q(Exists(items.filter(reason__in=ANSWERABLE))) | Q(Exists(unread))
+
+
+def has_work() -> Q:
+    own = ready_issues().filter(assignee=OuterRef("pk"))
+    for_role = ready_issues().filter(assignee=None, assignee_role=OuterRef("member__role"))
+    return Q(Exists(own)) | Q(Exists(for_role))
+
+
+@prepared
+def _if_wanted(agent_id: UUID, also_for_work: bool) -> QuerySet[Agent, int]:
+    wanted = has_news() | has_work() if also_for_work else has_news()
+    return Agent.objects.filter(wanted, pk=agent_id).values_list("concurrency", flat=True)
 
 
 @prepared

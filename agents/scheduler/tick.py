@@ -4,12 +4,12 @@ from collections import Counter
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from agents.models import Agent, Process, Run
 from agents.runs.health import report_alive
 from agents.scheduler.clock import follow_clock
+from agents.scheduler.picking import has_news, has_work
 from agents.scheduler.recovery import cancel_superseded_runs, recover_expired
 from agents.spend.reservations import settle_abandoned
 from company.actions.sweeps import sweep, watched
@@ -22,9 +22,6 @@ from tasks.actions.approvals import reject_overdue
 from tasks.actions.checkout import end_expired_leases
 from tasks.actions.inbox import alert
 from tasks.actions.oversight import report_failures, report_stuck_work
-from tasks.models import InboxItem
-from tasks.models.inbox import ANSWERABLE
-from tasks.queries import ready_issues
 
 LONG_QUEUE = 10
 LONG_WAIT = timedelta(minutes=5)
@@ -59,20 +56,11 @@ def fire_heartbeats() -> None:
         return
     invoked = due.filter(member__is_active=True).exclude(adapter=Agent.Adapter.EXTERNAL)
     report_stuck_work(invoked.filter(member__paused=False, company__paused=False).values("pk"))
-    for agent_id in invoked.filter(_has_work()).values_list("pk", flat=True):
+    for agent_id in invoked.filter(has_news() | has_work()).values_list("pk", flat=True):
         wake(agent_id, even_if_timed=True)
     with atomically():
         for seconds in intervals:
             due.filter(heartbeat_seconds=seconds).update(next_heartbeat_at=now + timedelta(seconds=seconds))
-
-
-def _has_work() -> Q:
-    news = InboxItem.objects.filter(
-        member=OuterRef("pk"), handled_at=None, shown_to=None, reason__in=ANSWERABLE
-    )
-    own = ready_issues().filter(assignee=OuterRef("pk"))
-    for_role = ready_issues().filter(assignee=None, assignee_role=OuterRef("member__role"))
-    return Q(Exists(news)) | Q(Exists(own)) | Q(Exists(for_role))
 
 
 def enqueue_due_agents() -> None:
