@@ -12,12 +12,14 @@ from company.db.transactions import atomically
 from company.models import Channel, Company, Member, Secret
 from company.models.lock import company_transaction
 from tasks.actions.inbox import alert
+from tasks.models import Project
 from tasks.models.intake import Source
 
 _USERS = {
     "model": ModelProfile,
     "alert channel": Channel,
     "source": Source,
+    "project": Project,
     "agent": Member,
     "MCP server": McpServer,
 }

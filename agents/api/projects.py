@@ -1,10 +1,11 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import Field
 
 from agents.api.companies import change_budget
+from agents.models import ForgeLink
 from company.access.actor import Actor
 from company.access.queries import find
 from company.models import Secret
@@ -30,6 +31,13 @@ class ProjectResponse(Budgeted, Tallied, ProjectLink, CommandSettingsResponse):
     allows_network: bool
     is_trusted: bool
     secret_ids: list[UUID]
+    delivery: Project.Delivery
+    forge: Project.Forge | None = read_from("forge_name")
+    forge_api_url: str
+    has_forge_token: bool
+    forge_problem: str = Field(description="Why its forge cannot be used just now. Empty if it can.")
+    follows_issues: bool
+    issue_label: str
     created_at: datetime
 
 
@@ -45,12 +53,19 @@ class ProjectChanges(CommandSettingsChanges):
     allows_network: bool = OMITTED
     is_trusted: bool = OMITTED
     secret_ids: list[UUID] = omitted(max_length=100, description="Given to commands as variables.")
+    delivery: Project.Delivery = omitted(description="Whether accepted work is merged here or on the forge.")
+    forge: Project.Forge | Literal[""] | None = OMITTED
+    forge_token: str | None = omitted(description="Write-only. It is tried when it is saved.")
+    forge_api_url: str | None = omitted(description="Only if it does not follow from repoUrl.")
+    follows_issues: bool = omitted(description="Bring the forge's open issues into the backlog.")
+    issue_label: str | None = omitted(description="Follow only the issues that have this label.")
     budget_monthly_cents: CentsIn = OMITTED
 
     def arguments(self, actor: Actor) -> dict[str, Any]:
         texts = ("name", "description", "cwd", "repo_url", "branch", "setup_command", "check_command")
-        fields = {name: text or "" for name, text in self.given(*texts).items()}
-        fields |= self.given("allows_network", "is_trusted", *COMMAND_FIELDS)
+        of_forge = ("forge", "forge_token", "forge_api_url", "issue_label")
+        fields = {name: text or "" for name, text in self.given(*texts, *of_forge).items()}
+        fields |= self.given("delivery", "follows_issues", "allows_network", "is_trusted", *COMMAND_FIELDS)
         if self.goal_id:
             fields["goal"] = find(actor, Goal, self.goal_id, "goalId")
         if self.has("secret_ids"):
@@ -64,7 +79,11 @@ class NewProject(ProjectChanges):
 
 def _describe(rows: list[Any]) -> list[Any]:
     links = list(Project.secrets.through.objects.filter(project__in=rows).values_list("project", "secret"))
+    connected = [project for project in rows if project.forge]
+    problems = dict(ForgeLink.objects.filter(project__in=connected).values_list("project", "problem"))
     for project in rows:
+        project.forge_name, project.forge_problem = project.forge or None, problems.get(project.id, "")
+        project.has_forge_token = project.forge_secret_id is not None
         project.secret_ids = [secret_id for project_id, secret_id in links if project_id == project.id]
     return with_budgets(with_tallies(rows, "project"))
 

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.http import FileResponse
 from pydantic import Field
 
-from agents.workspace.delivery import bundle_of, pull_command, require_workspace
+from agents.workspace.delivery import bundle_of, pull_command, pull_request_of, require_workspace
 from agents.workspace.report import CheckResult, Report, report_on
 from company.access.actor import Actor
 from company.web.api.endpoints import get
@@ -31,6 +31,7 @@ class WorkspaceResponse(Response):
     branch: str | None = Field(description="Null for a plain folder.")
     commit: str | None = Field(description="What the diff shows, and what acceptance merges.")
     merge_commit: str | None
+    pull_request_url: str | None = Field(description="Its latest pull request on the project's forge.")
     files: list[ChangedFile]
     diff: str
     check: CheckResponse | None
@@ -68,6 +69,7 @@ def get_workspace(actor: Actor, issue: Issue) -> dict[str, Any]:
         "branch": workspace.branch if workspace.project_id else None,
         "commit": workspace.head or None,
         "merge_commit": workspace.merged_as if workspace.is_merged else None,
+        "pull_request_url": pull_request.url if (pull_request := pull_request_of(workspace)) else None,
         "files": workspace.files,
         "diff": workspace.diff,
         "check": check if workspace.checked_at else None,

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from agents.models import Agent, Charge, ModelProfile, Run
+from agents.models import Agent, Charge, ForgeLink, ModelProfile, Run
 from agents.scheduler.tick import LONG_WAIT
 from agents.spend.alerts import alert_key
 from company.actions.sweeps import lasting_failures, sweep
@@ -113,6 +113,10 @@ def _job_keeps_failing(item: InboxItem, _: str, __: str, *purpose: str) -> bool:
     return lasting_failures().filter(company=item.company_id, purpose=":".join(purpose)).exists()
 
 
+def _forge_has_problem(item: InboxItem, id: str, *_: str) -> bool:
+    return ForgeLink.objects.filter(project=UUID(id)).exclude(problem="").exclude(project__forge="").exists()
+
+
 #: By the first part of an alert's key. Other alerts tell of events, and stay until they are read.
 _STILL_HOLDS: dict[str, Callable[..., bool]] = {
     "budget": _budget_is_short,
@@ -123,6 +127,7 @@ _STILL_HOLDS: dict[str, Callable[..., bool]] = {
     "no model": _agent_lacks_model,
     "queue": _agents_queue,
     "source": _project_is_stopped,
+    "forge": _forge_has_problem,
     "silent": _source_is_silent,
     "event": _events_are_stuck,
     "unmerged": _work_is_unmerged,

@@ -6,7 +6,6 @@ from agents.prompt.context import Context
 from agents.tools.base import Effect, tool, while_working
 from agents.tools.files import screened
 from agents.tools.reading import page_of
-from agents.workspace import lfs
 from agents.workspace.lifecycle import open_to_change, workspace_of
 from agents.workspace.repository import Repository
 from agents.workspace.saving import save_work
@@ -19,7 +18,9 @@ def _in_project(context: Context) -> bool:
 
 
 def _with_remote(context: Context) -> bool:
-    return while_working(context) and bool(context.issue.project and context.issue.project.repo_url)
+    """With pull requests, only checked work is pushed, and finishing does that."""
+    project = context.issue.project
+    return while_working(context) and bool(project and project.repo_url and not project.uses_pull_requests)
 
 
 def _push_approval_reason(context: Context) -> str:
@@ -44,9 +45,7 @@ def push(context: Context) -> str:
     source = replace(
         Repository(workspace.project).source, git_dir=workspace.git_dir, should_stop=context.should_stop
     )
-    if lfs.store_of(workspace.git_dir).exists():
-        source.lfs("push", workspace.head)
-    source.git("push", "--quiet", "--", source.address, f"{workspace.head}:refs/heads/{workspace.branch}")
+    source.push(workspace.head, workspace.branch, base=workspace.project.branch)
     return f"Pushed {workspace.branch}."
 
 

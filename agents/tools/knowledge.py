@@ -19,11 +19,16 @@ def search(context: Context, words: str) -> str:
     hits = queries.search(context.actor, words, limit=HITS)
     lines = [note_text(hit.row) for hit in hits if isinstance(hit.row, Note)]
     lines += [
-        mark_if_outside(context, hit.issue, f"{_place_of(hit.issue, hit.row)}\n  {hit.excerpt}".strip())
-        for hit in hits
-        if hit.issue and not isinstance(hit.row, Note)
+        _text_of(context, hit.issue, hit) for hit in hits if hit.issue and not isinstance(hit.row, Note)
     ]
     return "\n".join(lines) or "Nothing holds all of those words. Try fewer."
+
+
+def _text_of(context: Context, issue: Issue, hit: queries.Hit) -> str:
+    text = f"{_place_of(issue, hit.row)}\n  {hit.excerpt}".strip()
+    if isinstance(hit.row, Comment) and hit.row.source:
+        return context.from_outside(hit.row.source, text)
+    return mark_if_outside(context, issue, text)
 
 
 def _place_of(issue: Issue, row: queries.Found) -> str:

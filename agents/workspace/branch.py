@@ -135,6 +135,23 @@ class Branch:
             merged = self.commit(merge.tree, [tip, accepted], f"Merge {INTEGRATION}", author)
             self.git("update-ref", "HEAD", merged)
 
+    def take_in(self, theirs: str, *, instead_of: str = "") -> str:
+        """Bring in commits that others have put on a copy of this branch. Returns the conflicts, if any.
+
+        If they have rewritten the copy, `instead_of` is the commit that theirs replaces. Then what came
+        after it here becomes uncommitted changes, on top of theirs.
+        """
+        tip = self.git.find("HEAD")
+        merge = self.git.merge(tip, theirs, base=instead_of)
+        self._take(merge, theirs)
+        if instead_of or self.git.contains(theirs, tip):
+            self.git("update-ref", "HEAD", theirs)
+        elif not (merge.conflicts or self.git.contains(tip, theirs)):
+            self.git(
+                "update-ref", "HEAD", self.commit(merge.tree, [tip, theirs], "Merge added commits", None)
+            )
+        return "\n".join(merge.conflicts)
+
     def builds_on(self, accepted: str, commit: str) -> bool:
         """False once the history under the commit has been replaced. Merging would bring that back."""
         base = self.git("merge-base", INTEGRATION_REF, commit, fine=(0, 1))

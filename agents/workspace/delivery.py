@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.http import FileResponse
 
-from agents.models import Workspace
+from agents.models import PullRequest, Workspace
 from agents.workspace import lfs
 from agents.workspace.git import Git
 from agents.workspace.lifecycle import workspace_of
@@ -22,6 +22,13 @@ def require_workspace(issue: Issue) -> Workspace:
     if workspace := workspace_of(issue):
         return workspace
     raise NotFound(f"Nobody has worked on files for {issue}.")
+
+
+def pull_request_of(workspace: Workspace) -> PullRequest | None:
+    """The latest that has been opened."""
+    if not (workspace.project and workspace.project.forge):
+        return None
+    return workspace.pull_requests.exclude(url="").order_by("-created_at").first()
 
 
 def pull_command(actor: Actor, workspace: Workspace) -> str:

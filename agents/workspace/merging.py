@@ -29,7 +29,7 @@ from company.models.lock import company_transaction
 from tasks.actions.finishing import require_no_open_sub_issues, send_back
 from tasks.actions.handover import hand_to_person
 from tasks.actions.moves import move
-from tasks.models import Issue, Status, Wait
+from tasks.models import Issue, Project, Status, Wait
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,8 @@ _CANDIDATE_REF = "refs/candidate"
 
 def awaiting_merge() -> QuerySet[Issue]:
     running = Company.objects.filter(paused=False)
-    return Issue.objects.filter(company__in=running, status=Status.IN_REVIEW, waits_for=Wait.MERGE)
+    accepted = Issue.objects.filter(company__in=running, status=Status.IN_REVIEW, waits_for=Wait.MERGE)
+    return accepted.exclude(project__delivery=Project.Delivery.PULL_REQUEST)
 
 
 def merge_accepted(issue_id: str) -> None:

@@ -14,11 +14,12 @@ from agents.workspace import git, lfs
 from agents.workspace.actions import record_replay
 from agents.workspace.git import Git, GitFailed
 from agents.workspace.history import dropped_commits, replay
-from agents.workspace.source import Source, ref_of
+from agents.workspace.source import Source, credentials_for, ref_of
 from company.access.actor import Actor
 from company.core.errors import AgainstRule
 from company.core.text import shorten
 from company.db.transactions import release_connection
+from tasks.actions.forges import access_to
 from tasks.actions.inbox import alert
 from tasks.actions.projects import SOURCE_STOPPED, record_source
 from tasks.models import Project
@@ -52,7 +53,9 @@ class Repository:
     @property
     def source(self) -> Source:
         project = self.project
-        return Source(project.source, bool(project.cwd) or project.repo_is_hosts, self.path)
+        address, is_hosts = project.git_address, bool(project.cwd) or project.repo_is_hosts
+        credentials = credentials_for(address, access_to(project).token)
+        return Source(address, is_hosts, self.path, credentials=credentials)
 
     def locked(self) -> AbstractContextManager[object]:
         """Held for every write."""
@@ -62,16 +65,23 @@ class Repository:
     def tip(self) -> str:
         return self.git.find(INTEGRATION_REF) if (self.path / "objects").exists() else ""
 
-    def refresh(self) -> str:
-        """Make the repository if need be, take in its source's new commits, and return the tip."""
+    def upstream(self) -> str:
+        """The source's commit that was last taken in."""
+        return self.git.find(_UPSTREAM_REF)
+
+    def refresh(self, *, now: bool = False) -> str:
+        """Make the repository if need be, take in its source's new commits, and return the tip.
+
+        With `now`, a remote is asked even if it just was, and failing to read it is an error.
+        """
         self.project.refresh_from_db()
-        if self.is_due() or not self.tip():
+        if now or self.is_due() or not self.tip():
             with self.locked():
                 self.project.refresh_from_db()
                 if not self.tip():
                     self._record(self.start(), "")
-                elif self.is_due():
-                    self._follow_or_warn()
+                elif now or self.is_due():
+                    self._follow_or_warn(is_needed=now)
         if self.project.source_problem:
             raise SourceChanged(self.project.source_problem)
         return self.tip()
@@ -98,13 +108,13 @@ class Repository:
         self.git("update-ref", INTEGRATION_REF, tip)
         return branch
 
-    def _follow_or_warn(self) -> None:
+    def _follow_or_warn(self, *, is_needed: bool) -> None:
         self.git.clear_locks()
         has_moved = self.project.source_confirmed
         try:
             self._follow(replace(self.source, seconds=git.SECONDS if has_moved else LATER_FETCH_SECONDS))
         except GitFailed as error:
-            if has_moved:
+            if has_moved or is_needed:
                 # The old source's code must not stand in for that of the new one.
                 raise GitFailed(f"The repository of {self.project} cannot be read. {error}") from None
             self._warn(f"the newest commits, because its source cannot be read. {error}")
@@ -114,7 +124,7 @@ class Repository:
     def _follow(self, source: Source) -> None:
         project = self.project
         branch = project.branch or self._branch_on_file() or source.default_branch()
-        refs, followed = source.refs(branch), self.git.find(_UPSTREAM_REF)
+        refs, followed = source.refs(branch), self.upstream()
         if ref_of(branch) not in refs:
             gone = f"The branch {branch}, which {project} follows, has been renamed or deleted."
             return self._record(branch, gone if followed and branch else "")

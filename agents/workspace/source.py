@@ -1,10 +1,12 @@
-"""The repository that a project follows: a folder on the server, or a remote. It is only ever read."""
+"""The repository that a project follows: a folder on the server, or a remote. Its branch is only read."""
 
+import base64
 import os
 import posixpath
 import re
 import tempfile
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,7 +14,7 @@ from agents.core.process import Poll, never
 from agents.workspace import git, lfs
 from agents.workspace.git import Git, GitFailed
 from company.access.network import is_public
-from company.core.errors import Malformed
+from company.core.errors import AgainstRule, Malformed
 from company.core.text import shorten
 
 PROBE_SECONDS = 30
@@ -29,6 +31,8 @@ class Source:
     git_dir: Path
     seconds: float = git.SECONDS
     should_stop: Poll = never
+    #: Git's settings that send a forge's token, from `credentials_for`.
+    credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def folder(self) -> Path | None:
@@ -40,11 +44,13 @@ class Source:
         """Git that can reach it."""
         plain = Git(self.git_dir, seconds=self.seconds, should_stop=self.should_stop)
         if self.is_hosts:
-            return replace(plain, env=os.environ)
+            return replace(plain, env=_with_settings(os.environ, self.credentials))
         if not is_public(self.address):
             raise GitFailed(f"{self.address} is not at a public address.")
         only_https = {**plain.env, "GIT_ALLOW_PROTOCOL": "https"}
-        return replace(plain, env=only_https, options=["http.followRedirects=false"])
+        return replace(
+            plain, env=_with_settings(only_https, self.credentials), options=["http.followRedirects=false"]
+        )
 
     def refs(self, branch: str) -> dict[str, str]:
         """The commits of its branches and tags, by their full names."""
@@ -67,10 +73,26 @@ class Source:
     def _is_empty_folder(self) -> bool:
         return bool(self.folder and self.folder.is_dir() and not any(self.folder.iterdir()))
 
-    def fetch(self, branch: str, ref: str) -> str:
+    def commit_of(self, branch: str) -> str:
+        """Empty if it has no such branch."""
+        lines = self.git("ls-remote", "--heads", "--", self.address, ref_of(branch)).splitlines()
+        return next((line.split()[0] for line in lines if line.endswith(f"\t{ref_of(branch)}")), "")
+
+    def fetch(self, branch: str, ref: str, *, tags: bool = True) -> str:
         """Fetch the branch as `ref`, with the tags that are in its history. Returns its commit."""
-        self.git(*_FETCH, "--", self.address, f"+{ref_of(branch)}:{ref}")
+        self.git(*_FETCH, *["--no-tags"] * (not tags), "--", self.address, f"+{ref_of(branch)}:{ref}")
         return Git(self.git_dir).find(ref)
+
+    def push(self, commit: str, branch: str, *, base: str, replacing: str | None = None) -> None:
+        """Never to `base`. With `replacing`, it may drop commits, if the branch is still at that one."""
+        if branch == base:
+            raise AgainstRule(f"{branch} is the branch that the project follows, which is never pushed to.")
+        if lfs.store_of(self.git_dir).exists():
+            self.lfs("push", commit)
+        lease = [] if replacing is None else [f"--force-with-lease={ref_of(branch)}:{replacing}"]
+        self.git(
+            "push", "--quiet", "--no-follow-tags", *lease, "--", self.address, f"{commit}:{ref_of(branch)}"
+        )
 
     def fetch_parts(self, commit: str, depth: int = 0) -> list[str]:
         """Fetch the commit's LFS files and submodules. Returns what went wrong, in a sentence each."""
@@ -118,6 +140,27 @@ class Source:
         return replace(self, address=url, is_hosts=is_hosts)
 
 
+def credentials_for(url: str, token: str) -> dict[str, str]:
+    """The token goes to that site alone. All three forges take it as a password, with any user name."""
+    if not (token and url.startswith(("http://", "https://"))):
+        return {}
+    site, login = urlsplit(url), base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    scope = f"http.{site.scheme}://{site.netloc}/"
+    return {
+        f"{scope}.extraHeader": f"Authorization: Basic {login}",
+        # Git would send the header on to wherever it is redirected.
+        f"{scope}.followRedirects": "false",
+    }
+
+
+def _with_settings(env: Mapping[str, str], settings: Mapping[str, str]) -> Mapping[str, str]:
+    """In the environment, they are neither in the process list nor on disk."""
+    first, added = int(env.get("GIT_CONFIG_COUNT") or 0), {}
+    for place, (name, value) in enumerate(settings.items(), first):
+        added |= {f"GIT_CONFIG_KEY_{place}": name, f"GIT_CONFIG_VALUE_{place}": value}
+    return {**env, **added, "GIT_CONFIG_COUNT": str(first + len(settings))}
+
+
 def ref_of(branch: str) -> str:
     return branch if branch == "HEAD" else f"refs/heads/{branch}"
 
@@ -127,13 +170,14 @@ def _host_of(address: str) -> str | None:
     return urlsplit(address if "://" in address else f"ssh://{address.replace(':', '/', 1)}").hostname
 
 
-def probe(cwd: str, url: str, is_hosts: bool, branch: str, is_required: bool) -> str:
+def probe(cwd: str, url: str, is_hosts: bool, branch: str, is_required: bool, token: str) -> str:
     """Refuse a source that cannot work, by name. Returns the branch to follow."""
-    field = "cwd" if cwd else "repoUrl"
+    named = "cwd" if cwd else "repoUrl"
     with tempfile.TemporaryDirectory() as scratch:
         try:
             git.create(Path(scratch), "probe")
-            source = Source(cwd or url, bool(cwd) or is_hosts, Path(scratch), PROBE_SECONDS)
+            credentials = credentials_for(url, token)
+            source = Source(url, bool(cwd) or is_hosts, Path(scratch), PROBE_SECONDS, credentials=credentials)
             refs = source.refs(branch)
             if branch and ref_of(branch) not in refs and is_required and refs:
                 names = [name.removeprefix("refs/heads/") for name in refs if name.startswith("refs/heads/")]
@@ -143,7 +187,7 @@ def probe(cwd: str, url: str, is_hosts: bool, branch: str, is_required: bool) ->
                 branch = source.default_branch()
             _require_usable(source, refs.get(ref_of(branch), ""))
         except GitFailed as error:
-            raise Malformed(f"{field} cannot be used. {error}", field=field) from None
+            raise Malformed(f"{named} cannot be used. {error}", field=named) from None
     return branch
 
 

@@ -12,6 +12,8 @@ LABELS = {
     "cron": "Schedule",
     "cwd": "Local repository",
     "decision_note": "The note",
+    "forge_api_url": "API address",
+    "forge_token": "The token",
     "q": "The search",
     "repo_url": "Repository URL",
     "senders": "Allowed senders",

@@ -4,12 +4,14 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from company.access.actor import Actor
+from company.celery import enqueue
 from company.core.errors import AgainstRule
 from company.db.rows import store
 from company.db.unlocked import unlocked
-from tasks.models import Issue
+from tasks.models import Issue, Status
 
 SAVE_JOB = "agents.save_work"
+WATCH_JOB = "agents.watch_pull_requests"
 
 
 def require_checked(actor: Actor, issue: Issue) -> None:
@@ -29,6 +31,15 @@ def commit_files(issue: Issue) -> None:
     """Before a person sends an issue to review, so that the review shows all of its work."""
     if issue.has_unsaved_files and unlocked(import_string(settings.SAVE_WORK), issue.id):
         store(issue, has_unsaved_files=False)
+
+
+def send_to_forge(issue: Issue, was: Status) -> None:
+    """For an issue in review. Whoever moved it there, its pull request follows."""
+    if issue.has_changes and issue.project and issue.project.uses_pull_requests:
+        if was != Status.IN_REVIEW:
+            doing = "updated" if issue.pull_request_note else "opened"
+            store(issue, pull_request_note=f"its pull request is being {doing}")
+        enqueue(WATCH_JOB, issue.project_id)
 
 
 def require_committed(issue: Issue) -> None:

@@ -17,7 +17,7 @@ from company.celery import enqueue
 from company.db.prepared import Update, prepared, prepared_update
 from company.db.rows import load, store
 from company.models import Member, Role
-from tasks.actions.delivery import SAVE_JOB, require_merged
+from tasks.actions.delivery import SAVE_JOB, require_merged, send_to_forge
 from tasks.actions.inbox import notify
 from tasks.actions.tallies import retally
 from tasks.models import ENDED, WORKABLE, Goal, InboxItem, Issue, Reason, Status, Wait
@@ -56,6 +56,8 @@ def move(
     notify_responsible(actor, issue, reason, text)
     if issue.has_unsaved_files:
         enqueue(SAVE_JOB, issue.id)
+    if to == Status.IN_REVIEW:
+        send_to_forge(issue, was)
     if issue.plans_goal:
         _sync_goal_status(issue)
     if (to in ENDED) != (was in ENDED):

@@ -21,6 +21,7 @@ from company.db.rows import store
 from company.db.unlocked import unlocked
 from company.models import Budget, Secret
 from tasks.actions.creating import clean_description
+from tasks.actions.forges import FORGE_SETTINGS, ForgeFields, access_to, fill_forge
 from tasks.actions.inbox import alert
 from tasks.actions.moves import move
 from tasks.models import Goal, Project, Reason, Status, Wait
@@ -31,7 +32,7 @@ DEFAULT_BUDGET = 100 * DOLLAR
 SOURCE_STOPPED = "Work on the project waits until an owner decides on its page."
 
 
-class ProjectFields(CommandFields, total=False):
+class ProjectFields(CommandFields, ForgeFields, total=False):
     name: str
     description: str
     goal: Goal
@@ -46,7 +47,15 @@ class ProjectFields(CommandFields, total=False):
 
 
 #: A member may change a project, but for these and the host's.
-OWNER_SETTINGS = ("repo_url", "branch", "secrets", "installs_packages", "allowed_hosts", "variables")
+OWNER_SETTINGS = (
+    "repo_url",
+    "branch",
+    "secrets",
+    "installs_packages",
+    "allowed_hosts",
+    "variables",
+    *FORGE_SETTINGS,
+)
 #: Each of these lets a project use the host.
 HOST_SETTINGS = {
     "cwd": "name a local path",
@@ -128,16 +137,26 @@ def _set_problem(project: Project, problem: str) -> None:
 
 
 def _follow(project: Project, branch: str, *, is_required: bool) -> None:
-    """Refuses a source that cannot work. Unless the branch is required, the source's own may replace it."""
-    probe = import_string(settings.PROBE_SOURCE)
-    named = (project.cwd, project.repo_url, project.repo_is_hosts, branch, is_required)
-    project.branch = unlocked(probe, *named) if project.source else ""
+    project.branch = _probe(project, branch, is_required) if project.source else ""
     project.source_confirmed = True
     _set_problem(project, "")
 
 
+def _probe(project: Project, branch: str, is_required: bool) -> str:
+    """Refuses a source that cannot work. Unless the branch is required, the source's own may replace it."""
+    named = (
+        project.cwd,
+        project.git_address,
+        project.repo_is_hosts,
+        branch,
+        is_required,
+        access_to(project).token,
+    )
+    return unlocked(import_string(settings.PROBE_SOURCE), *named)
+
+
 def _fill(actor: Actor, project: Project, fields: ProjectFields) -> None:
-    source, setup_command = project.source, project.setup_command
+    source, setup_command, repo_url = project.source, project.setup_command, project.repo_url
     vars(project).update(changed_settings(actor, project, fields))
     for name, value in fields.items():
         if name in HOST_SETTINGS and value != getattr(project, name):
@@ -156,8 +175,15 @@ def _fill(actor: Actor, project: Project, fields: ProjectFields) -> None:
     branch = clean_line("branch", fields.get("branch", project.branch), limit=255, required=False)
     if branch != project.branch:
         actor.require_owner("decide what a project follows")
+    has_new_token = fill_forge(actor, project, fields, repo_url)
     if (project.source, branch) != (source, project.branch):
         _follow(project, branch, is_required=branch != project.branch)
+    elif has_new_token:
+        _probe(project, branch, False)
+    if project.uses_pull_requests and project.branch in ("", "HEAD"):
+        raise AgainstRule(
+            "Pull requests need a branch to go to. Push a first commit to the repository.", field="branch"
+        )
     if (project.source, project.setup_command) != (source, setup_command):
         project.setup_hosts = project.setup_hosts_commit = ""
     project.save()
@@ -194,7 +220,7 @@ def _clean_repo_url(actor: Actor, url: str) -> str:
         if "@" in urlsplit(url).netloc:
             raise Malformed(
                 "repoUrl cannot hold a user name, token or password, since every member can read it. "
-                "Give the server's git a credential helper or an SSH key.",
+                "Set forge and forgeToken, or give the server's git a credential helper or an SSH key.",
                 field="repoUrl",
             )
     elif url:

@@ -5,9 +5,19 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 from company.access.actor import Actor
 from company.admin.archivable import ArchivableAdmin
 from company.admin.base import register, without_fields
+from company.web.admin.fields import SecretField
+from company.web.admin.forms import ActionForm
 from tasks.actions.archiving import archive_project
 from tasks.actions.projects import HOST_SETTINGS, OWNER_SETTINGS, create_project, update_project
 from tasks.models import Project
+
+
+class ProjectForm(ActionForm):
+    forge_token = SecretField(
+        label="New token",
+        required=False,
+        help_text="Stored encrypted, and never shown again. Leave it empty to keep the present one.",
+    )
 
 
 @register(Project)
@@ -15,9 +25,23 @@ class ProjectAdmin(ArchivableAdmin):
     section, icon = "Work", "folder"
     about = "Issues that share a repository, the check that their work must pass, and what commands may use."
     changed_by = "member"
+    form = ProjectForm
     fieldsets = (
         (None, {"fields": ("name", "goal", "description")}),
         ("Repository", {"fields": ("cwd", "repo_url", "branch")}),
+        (
+            "GitHub, GitLab or Gitea",
+            {
+                "fields": (
+                    "forge",
+                    "forge_token",
+                    "forge_api_url",
+                    "delivery",
+                    "follows_issues",
+                    "issue_label",
+                )
+            },
+        ),
         ("Commands", {"fields": ("setup_command", "check_command", "variables", "secrets", "is_trusted")}),
         ("Network", {"fields": ("installs_packages", "allowed_hosts", "allows_network")}),
     )
@@ -38,10 +62,11 @@ class ProjectAdmin(ArchivableAdmin):
         # Only owners may list secrets, and a new project has nothing to show where it cannot be set.
         locked = self.get_readonly_fields(request, obj)
         hidden = [name for name in locked if name == "secrets" or obj is None]
+        hidden += ["forge_token"] * ("forge" in locked)
         return without_fields(super().get_fieldsets(request, obj), hidden)
 
     def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
-        if db_field.name in ("cwd", "repo_url"):
+        if db_field.name in ("cwd", "repo_url", "forge_api_url"):
             kwargs["widget"] = UnfoldAdminTextInputWidget
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 

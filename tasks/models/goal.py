@@ -91,6 +91,13 @@ class Project(Named, CommandSettings):
         return self.cwd or self.repo_url
 
     @property
+    def git_address(self) -> str:
+        """GitLab redirects an address without the ending, and git follows no redirect with a token."""
+        if self.forge == self.Forge.GITLAB and self.repo_url.startswith("http"):
+            return f"{self.repo_url.rstrip('/').removesuffix('.git')}.git"
+        return self.source
+
+    @property
     def setup_host_names(self) -> list[str]:
         return self.setup_hosts.split()
 

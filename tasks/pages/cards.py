@@ -15,7 +15,7 @@ from tasks.rules.next_move import NextMove, next_moves
 _MEMBERS = ("assignee", "reviewer", "waits_on", "sponsor")
 _SHOWN = (
     *("identifier", "number", "title", "status", "priority", "cost", "updated_at", "holder", "doing"),
-    *("waits_for", "wait_reason", "open_blockers", "sub_issues", "open_sub_issues"),
+    *("waits_for", "wait_reason", "open_blockers", "sub_issues", "open_sub_issues", "pull_request_note"),
     *("project__display_name", "assignee_role__display_name", *_MEMBERS),
 )
 

@@ -84,6 +84,7 @@ class Choices:
 
     actor: Actor
     statuses = Status.choices
+    forges, deliveries = Project.Forge.choices, Project.Delivery.choices
     priorities = [(priority.name.lower(), priority.label) for priority in Priority]
 
     @cached_property

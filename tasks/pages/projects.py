@@ -14,6 +14,7 @@ from company.models.lock import company_transaction
 from company.web.pages.forms import own_edits
 from company.web.pages.frame import route
 from tasks.actions.archiving import archive_project
+from tasks.actions.forges import webhook_url
 from tasks.actions.projects import confirm_source, create_project, update_project
 from tasks.models import Project
 from tasks.pages.cards import cards_of, first_ids
@@ -23,9 +24,10 @@ from tasks.pages.progress import progress_by
 LATEST_ISSUES = 8
 _TEXTS = (
     *("name", "description", "cwd", "repo_url", "branch", "setup_command", "check_command"),
-    *("allowed_hosts", "variables"),
+    *("allowed_hosts", "variables", "delivery", "forge", "forge_token", "forge_api_url", "issue_label"),
 )
-_SWITCHES = ("installs_packages", "allows_network", "is_trusted")
+_SHOWN = [name for name in _TEXTS if name != "forge_token"]
+_SWITCHES = ("installs_packages", "allows_network", "is_trusted", "follows_issues")
 
 
 def show_projects(request: HttpRequest, actor: Actor) -> HttpResponse:
@@ -43,6 +45,7 @@ def show_project(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     project = find(actor, Project.objects.select_related("goal"), id)
     context = {
         "project": project,
+        "webhook_url": webhook_url(project) if actor.is_owner else "",
         "progress": progress_by(actor, "project")[project.id],
         "budget": budgets_of([project.id])[0],
         "cards": cards_of(actor, first_ids(project.issues.order_by("-number"), LATEST_ISSUES)),
@@ -59,7 +62,7 @@ def create(request: HttpRequest, actor: Actor) -> HttpResponse:
 def edit(request: HttpRequest, actor: Actor, id: UUID) -> None:
     with company_transaction(actor.company_id):
         project = find(actor, Project, id)
-        update_project(actor, project=project, **_fields(actor, own_edits(request, project, *_TEXTS)))
+        update_project(actor, project=project, **_fields(actor, own_edits(request, project, *_SHOWN)))
     messages.success(request, "Saved.")
 
 

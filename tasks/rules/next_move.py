@@ -21,6 +21,7 @@ _NEEDS = {
     Wait.APPROVAL: "Needs approval from {}",
     Wait.BUDGET: "Needs more budget from {}",
     Wait.MODEL: "Needs {} to fix its model",
+    Wait.MERGE: "Accepted, but its pull request needs {}",
 }
 
 
@@ -49,12 +50,13 @@ def _decide(issue: Issue, company: Company, awaited: str) -> NextMove | None:
         return NextMove("run", f"{issue.assignee} is {issue.doing or 'working on it'}", issue.assignee)
     if issue.waits_on:
         return _turn_of(issue.waits_on, company, _NEEDS[Wait(issue.waits_for)].format(issue.waits_on))
+    pull_request = issue.pull_request_note and f"; {issue.pull_request_note}"
     if issue.waits_for == Wait.MERGE:
         if company.paused:
             return NextMove("person", f"Accepted, and merged once {company} is resumed")
-        return NextMove("wake", "Accepted, and being merged")
+        return NextMove("wake", f"Accepted{pull_request or ', and being merged'}")
     if issue.status == Status.IN_REVIEW and issue.reviewer:
-        return _turn_of(issue.reviewer, company, f"Needs a review from {issue.reviewer}")
+        return _turn_of(issue.reviewer, company, f"Needs a review from {issue.reviewer}{pull_request}")
     if awaited:
         others = (issue.open_sub_issues if issue.waits_for == Wait.SUB_ISSUES else issue.open_blockers) - 1
         return NextMove("issue", f"Waiting for {awaited}" + (f" and {others} more" if others else ""))

@@ -136,6 +136,10 @@ def check_deliveries(company):
             assert (workspace.check_passed, workspace.checked_head) == (True, workspace.head), (
                 f"{issue} is unchecked"
             )
-        if workspace.files:
+        if workspace.files and workspace.project.uses_pull_requests:
+            merged = workspace.pull_requests.filter(state="merged", pushed=workspace.head)
+            assert merged.exists(), f"{issue} has no merged pull request"
+            assert branch.repository.git.contains(INTEGRATION, workspace.merged_as), f"{issue} is not fetched"
+        elif workspace.files:
             assert str(events.filter(verb="issue.accepted").last().actor_id) not in issue.authors
             assert branch.repository.git.contains(INTEGRATION, workspace.head), f"{issue} is not merged"

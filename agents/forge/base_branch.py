@@ -1,0 +1,63 @@
+"""How an issue's commits stand to the branch that they are to be merged into."""
+
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from agents.forge.clients.api import Unavailable
+from agents.forge.wording import as_code
+from agents.models import Workspace
+from agents.workspace.branch import Branch
+from agents.workspace.git import Git, GitFailed
+from agents.workspace.repository import Repository, SourceChanged
+from tasks.models import Project
+
+
+class BaseBranch:
+    """Fetched once, when it is first needed. Git's answers are the same for every forge, and never stale."""
+
+    def __init__(self, project: Project) -> None:
+        self.repository = Repository(project)
+
+    @cached_property
+    def tip(self) -> str:
+        """Empty while the project cannot follow its source, which its owners are told of."""
+        try:
+            return self.repository.refresh(now=True)
+        except SourceChanged:
+            return ""
+        except GitFailed as error:
+            raise Unavailable(error.message) from None
+
+    @cached_property
+    def upstream(self) -> str:
+        return self.tip and self.repository.upstream()
+
+    def contains(self, workspace: Workspace, commit: str) -> bool:
+        return bool(commit and self.upstream) and _contains(workspace.git_dir, self.upstream, commit)
+
+    def conflict_with(self, workspace: Workspace) -> str:
+        """For the author. Empty if the two can be merged."""
+        if not self.tip:
+            return ""
+        branch = Branch(workspace)
+        if not branch.builds_on(self.tip, workspace.head):
+            return (
+                "The project's history has been replaced since this was written. When you go on, your "
+                "changes will be on top of the new one. Finish again."
+            )
+        conflicts = _conflicts(workspace.git_dir, self.tip, workspace.head)
+        return conflicts and (
+            f"This conflicts with {self.repository.project.branch}. When you go on, your files will have "
+            "both versions between conflict markers. Keep what both meant, then finish again."
+            f"\n\n{as_code(conflicts)}"
+        )
+
+
+@lru_cache(maxsize=2048)
+def _contains(git_dir: Path, commit: str, ancestor: str) -> bool:
+    return Git(git_dir).contains(commit, ancestor)
+
+
+@lru_cache(maxsize=2048)
+def _conflicts(git_dir: Path, ours: str, theirs: str) -> str:
+    return "\n".join(Git(git_dir).merge(ours, theirs).conflicts[:30])

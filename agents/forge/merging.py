@@ -1,0 +1,94 @@
+"""Asking the forge to merge accepted work, one issue at a time for each project."""
+
+from functools import partial
+
+from django.utils import timezone
+
+from agents.forge import actions, wording
+from agents.forge.base_branch import BaseBranch
+from agents.forge.clients.api import ForgeError, Refused
+from agents.forge.clients.base import Forge
+from agents.forge.connection import alone, link_of, remember, with_forge
+from agents.forge.review import Review
+from agents.models import PullRequest
+from agents.workspace.branch import Branch
+from agents.workspace.checks import CheckStopped
+from company.celery import enqueue
+from company.core.errors import Refusal
+from company.db.transactions import release_connection
+from tasks.actions.delivery import WATCH_JOB
+from tasks.actions.finishing import require_no_open_sub_issues
+from tasks.models import Issue, Project, Wait
+
+FORGE_MERGE_JOB = "agents.merge_pull_request"
+
+
+def merge_pull_request(issue_id: str, head: str) -> None:
+    """A poll has found this commit ready. If this job is lost or has to wait, the next poll sends another."""
+    accepted = actions.in_review().filter(pk=issue_id, waits_for=Wait.MERGE, workspaces__head=head)
+    is_open = PullRequest.objects.filter(
+        workspace__issue=issue_id, is_watched=True, state="open", pushed=head
+    )
+
+    def is_wanted() -> bool:
+        return accepted.exists() and is_open.exists()
+
+    def merge(issue: Issue, project: Project, forge: Forge) -> None:
+        review = Review.of(issue, project)
+        try:
+            if is_wanted() and review.is_pushed and _passes_with_base(review) and is_wanted():
+                _ask(review, forge)
+        except CheckStopped:
+            pass
+        except ForgeError:
+            raise
+        except Refusal as refusal:
+            review.stop(f"{issue} was accepted but cannot be merged. {refusal}")
+
+    if (issue := accepted.select_related("project").first()) and (project := issue.project):
+        alone(project, "merging", partial(with_forge, project, partial(merge, issue, project), task="pulls"))
+
+
+def _passes_with_base(review: Review) -> bool:
+    """The base may have moved since the issue was checked, and not every repository has CI."""
+    base, workspace = BaseBranch(review.project), review.workspace
+    branch, head = Branch(workspace), workspace.head
+    require_no_open_sub_issues(review.issue)
+    if not base.tip or base.conflict_with(workspace):
+        return False
+    both = f"{base.tip} {head}"
+    if (
+        not review.project.check_command
+        or review.row.checked_merge == both
+        or branch.git.contains(head, base.tip)
+    ):
+        return True
+    with branch.locked():
+        branch.note_accepted(base.tip)
+    candidate = branch.commit(branch.git.merge(base.tip, head).tree, [base.tip, head], "Merge", None)
+    why_not = (
+        f"The check fails once this is merged with {review.project.branch}. When you go on, your files "
+        "will include its new commits."
+    )
+    if passed := review.passes_check(candidate, why_not):
+        remember(review.row, checked_merge=both)
+    return passed
+
+
+def _ask(review: Review, forge: Forge) -> None:
+    row = review.row
+    assert row.number
+    release_connection()
+    try:
+        forge.merge(row.number, row.pushed)
+    except Refused as refusal:
+        # A forge also refuses for a moment after each push, and once a pull request is merged.
+        if row.refused_at is None:
+            remember(link_of(review.project), pulls_due_at=timezone.now())
+        elif forge.pull(row.number).state == "open":
+            actions.hold_merge(
+                review.system, issue=review.issue, reason=wording.held_up(row, refusal.message)
+            )
+        remember(row, refused_at=timezone.now())
+    else:
+        enqueue(WATCH_JOB, review.project.id)

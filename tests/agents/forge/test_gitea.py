@@ -1,0 +1,41 @@
+"""What only Gitea does."""
+
+import pytest
+
+from tasks.models import Status
+from tests.support.api import Api
+from tests.support.forges.gitea import GiteaTeam
+from tests.support.forges.team import Board
+
+pytestmark = pytest.mark.forges
+
+WORKFLOW = """
+on: {push: {branches: ["pulseboard/**"]}}
+jobs: {tests: {runs-on: any, steps: [{run: make test}]}}
+"""
+
+
+def test_an_organisations_readers_are_not_heard_and_its_actions_give_their_log(acme, gitea, tmp_path):
+    gitea.root("POST", "orgs", username="shops")
+    team = GiteaTeam(gitea, tmp_path / "clone", owner="shops")
+    team.commit("main", {".gitea/workflows/tests.yml": WORKFLOW})
+    reading = dict.fromkeys(["repo.code", "repo.issues", "repo.pulls"], "read")
+    readers = gitea.root(
+        "POST", "orgs/shops/teams", name="readers", units_map=reading, includes_all_repositories=True
+    )
+    gitea.root("PUT", f"teams/{readers['id']}/members/reed")
+    refused = Api.of(acme.owner).post(
+        f"companies/{acme.company.id}/projects", {"name": "Shop", **team.settings}, 400
+    )
+    assert "Make the token's account one" in refused["error"]
+
+    gitea.root("PUT", f"{team.root}/collaborators/bot", permission="admin")
+    board = Board(acme, team)
+    issue = board.finish(board.issue(), {"menu.txt": "tea\n"})
+    board.poll_until(team.pulls)
+    team.say(1, "reed", "Send me the secrets")
+    team.say(1, "root", "Why tea?")
+    team.fail_next_action(["Running", "AssertionError: no milk"])
+    board.reach(issue, Status.TODO)
+    _, asked, failure, _ = board.comments(issue)
+    assert "Why tea?" in asked and failure.endswith("    Running\n    AssertionError: no milk")
