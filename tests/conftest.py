@@ -26,8 +26,9 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if "worker" in item.fixturenames]
     if config.args_source == config.ArgsSource.TESTPATHS and not config.getoption("markexpr"):
         items[:] = [item for item in items if not item.get_closest_marker("long")]
-    if not any("coding_agents" in asked for asked in (config.getoption("markexpr"), *config.args)):
-        items[:] = [item for item in items if not item.get_closest_marker("coding_agents")]
+    for mark in ("coding_agents", "forge"):
+        if not any(mark in asked for asked in (config.getoption("markexpr"), *config.args)):
+            items[:] = [item for item in items if not item.get_closest_marker(mark)]
 
 
 @pytest.fixture(scope="session")

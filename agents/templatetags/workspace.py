@@ -3,7 +3,7 @@ from typing import Any
 from django import template
 
 from agents.workspace.browsing import Files
-from agents.workspace.delivery import has_lfs, pull_command
+from agents.workspace.delivery import has_lfs, pull_command, pull_request_of
 from agents.workspace.fast_forward import can_fast_forward
 from agents.workspace.lifecycle import workspace_of
 from agents.workspace.report import report_on
@@ -43,6 +43,7 @@ def workspace_panel(actor: Actor, issue: Issue) -> dict[str, Any]:
         "can_browse": Files(workspace).exist,
         "can_fast_forward": workspace.is_merged and can_fast_forward(actor, workspace.project),
         "pull_command": pull_command(actor, workspace),
+        "pull_request": pull_request_of(workspace),
         "is_host": actor.is_host,
         "prefix": actor.company.issue_prefix,
         "has_lfs": has_lfs(workspace),

@@ -7,7 +7,7 @@ from tests.support.api import Api
 from tests.support.forges.gitea import GiteaTeam
 from tests.support.forges.team import Board
 
-pytestmark = pytest.mark.forges
+pytestmark = pytest.mark.forge
 
 WORKFLOW = """
 on: {push: {branches: ["pulseboard/**"]}}

@@ -11,7 +11,7 @@ from tests.support.promises import check_promises
 from tests.support.repositories import git
 from tests.support.workspaces import Hands, accept_and_merge
 
-pytestmark = pytest.mark.forges
+pytestmark = pytest.mark.forge
 
 
 @pytest.fixture

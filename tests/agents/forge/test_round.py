@@ -18,7 +18,7 @@ from tests.support.workspaces import Hands, accepted_file
 
 pytestmark = pytest.mark.parametrize(
     "team",
-    [pytest.param(name, marks=pytest.mark.forges) for name in ("gitea", "github", "gitlab")],
+    [pytest.param(name, marks=pytest.mark.forge) for name in ("gitea", "github", "gitlab")],
     indirect=True,
 )
 
