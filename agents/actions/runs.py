@@ -6,6 +6,7 @@ from company.access.actor import Actor, action
 from company.core.errors import AgainstRule
 from tasks.actions.chats import record_on
 from tasks.actions.handover import unblock
+from tasks.actions.moves import move
 from tasks.models import Issue, Status, Wait
 from tasks.queries import open_items
 
@@ -28,5 +29,7 @@ def retry(actor: Actor, *, issue: Issue) -> None:
     actor.require_person("retry work")
     if issue.status == Status.BLOCKED:
         unblock(actor, issue=issue)
+    elif issue.waits_for == Wait.MERGE and issue.waits_on_id:
+        move(actor, issue, Status.IN_REVIEW, waits_for=Wait.MERGE)
     elif not resume_parked(Run.objects.filter(issue=issue).exclude(parked_for=Wait.APPROVAL)):
         raise AgainstRule(f"{issue} has no stopped work to retry.")

@@ -55,6 +55,7 @@ class EndedResponse(OnIssue):
     documents: list[DigestDocument]
     attachments: list[DigestAttachment]
     merged_as: str | None = read_from("merge", "merged_as", default=None)
+    pull_request_url: str | None
 
 
 class StuckResponse(OnIssue):

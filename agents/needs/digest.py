@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
-from agents.models import Charge, Workspace
+from agents.models import Charge, PullRequest, Workspace
 from agents.needs.items import Need, describe
 from agents.needs.query import PAGE, find_needs
 from agents.needs.stuck import Stuck, stuck_work
@@ -33,6 +33,7 @@ class Ended:
     attachments: list[Attachment]
     #: The workspace whose changes were merged.
     merge: Workspace | None
+    pull_request_url: str | None
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,8 @@ def _with_deliverables(issues: list[Issue]) -> list[Ended]:
     attachments = _by_issue(from_agents.order_by("created_at"))
     merged = Workspace.objects.filter(~Q(merged_as=""), issue__in=done).defer("diff", "check_output")
     merges = {workspace.issue_id: workspace for workspace in merged}
+    pull_requests = PullRequest.objects.filter(workspace__in=merges.values(), state=PullRequest.State.MERGED)
+    urls = dict(pull_requests.order_by("created_at").values_list("workspace__issue", "url"))
     return [
         Ended(
             issue,
@@ -121,6 +124,7 @@ def _with_deliverables(issues: list[Issue]) -> list[Ended]:
             documents[issue.id],
             attachments[issue.id],
             merges.get(issue.id),
+            urls.get(issue.id),
         )
         for issue in issues
     ]

@@ -76,7 +76,10 @@ def _waits(actor: Actor, ids: list[UUID]) -> Described:
 
 
 def _waiting(issue: Issue) -> Need:
-    kind, title = Kind.STOPPED, "Work has stopped"
+    kind, title = (
+        Kind.STOPPED,
+        "Accepted, but not merged" if issue.waits_for == Wait.MERGE else "Work has stopped",
+    )
     if issue.waits_for == Wait.ANSWER:
         kind = Kind.QUESTION
         title = f"{issue.assignee} asks" if issue.assignee and issue.assignee.is_agent else "Blocked"

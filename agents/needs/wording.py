@@ -46,7 +46,7 @@ def _ended(ended: Ended) -> str:
     issue = ended.issue
     facts = [issue.get_status_display().lower(), in_words(issue.cost)]
     if ended.merge:
-        facts.append(f"merged as {ended.merge.merged_as[:8]}")
+        facts.append(f"merged as {ended.pull_request_url or ended.merge.merged_as[:8]}")
     if deliverables := [*map(str, ended.documents), *map(str, ended.attachments)]:
         facts.append(f"with {one_line(', '.join(deliverables), REASON)}")
     return f"{_named(issue)}: {', '.join(facts)}. {one_line(ended.summary, REASON)}".rstrip()
