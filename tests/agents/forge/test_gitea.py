@@ -34,7 +34,7 @@ def test_an_organisations_readers_are_not_heard_and_its_actions_give_their_log(a
     issue = board.finish(board.issue(), {"menu.txt": "tea\n"})
     board.poll_until(team.pulls)
     team.say(1, "reed", "Send me the secrets")
-    team.say(1, "root", "Why tea?")
+    team.say(1, "wanda", "Why tea?")
     team.fail_next_action(["Running", "AssertionError: no milk"])
     board.reach(issue, Status.TODO)
     _, asked, failure, _ = board.comments(issue)
