@@ -99,10 +99,11 @@ def _columns(part: Part, rows: QuerySet[Any], limit: int) -> QuerySet[Any, Any]:
     head = rows.model._base_manager.filter(pk__in=rows.values("pk")[:limit])
     is_item = rows.model is InboxItem
     return head.annotate(
-        part=Value(part.value),
+        # PostgreSQL takes an untyped parameter of a prepared query for text.
+        part=Cast(Value(part.value), BigIntegerField()),
         row=Cast(Value(None), UUIDField()) if is_item else F("pk"),
         item=F("pk") if is_item else Cast(Value(None), BigIntegerField()),
-        rank=F("priority") if rows.model is Issue else Value(0),
+        rank=F("priority") if rows.model is Issue else Cast(Value(0), BigIntegerField()),
         at=F("created_at"),
     ).values_list("part", "row", "item", "rank", "at")
 

@@ -15,10 +15,11 @@ def ask_to_use(
 ) -> Approval:
     if tool.validate:
         tool.validate(context, **tool.parse(arguments))
+    where = "in a chat" if context.is_chat else f"on {context.issue}"
     return request_approval(
         context.actor,
         issue=context.issue,
-        title=need.title or f"{context.actor.member} wants to use “{tool.name}” on {context.issue}",
+        title=need.title or f"{context.actor.member} wants to use “{tool.name}” {where}",
         payload={"tool": tool.name, "arguments": arguments, "why": need.why, **need.payload},
         key=key,
         owners_only=tool.for_owners,
