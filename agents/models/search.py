@@ -2,12 +2,28 @@ from django.db import models
 
 from company.models import Company, Row, Secret
 
+#: Those of LiteLLM's search providers that bill by the search, and need no more than a key or an address.
+PROVIDERS = {
+    "tavily": "Tavily",
+    "brave": "Brave",
+    "exa_ai": "Exa",
+    "perplexity": "Perplexity",
+    "serper": "Serper",
+    "searchapi": "SearchAPI",
+    "linkup": "Linkup",
+    "parallel_ai": "Parallel",
+    "searxng": "SearXNG",
+    "duckduckgo": "DuckDuckGo",
+}
+KEYLESS = ("searxng", "duckduckgo")
+#: LiteLLM has no price for these.
+UNLISTED = ("brave", "searchapi")
+
 
 class SearchService(Row):
     """Where a company's agents search the web."""
 
     company = models.ForeignKey(Company, models.CASCADE, related_name="+", db_index=False)
-    #: One of LiteLLM's search providers.
     provider = models.CharField(max_length=40)
     api_base = models.TextField("API address", blank=True, help_text="Only for a server of your own.")
     key = models.ForeignKey(Secret, models.RESTRICT, null=True, blank=True, related_name="+")
@@ -17,4 +33,4 @@ class SearchService(Row):
         constraints = [models.UniqueConstraint(fields=["company"], name="one_search_service")]
 
     def __str__(self) -> str:
-        return self.provider
+        return PROVIDERS.get(self.provider, self.provider)

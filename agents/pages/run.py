@@ -42,7 +42,7 @@ class Line:
         step = self.step
         return (
             step.kind == Step.Kind.NOTE
-            and step.name not in ("parked", LOST)
+            and step.name not in ("parked", "search", LOST)
             and step.run.agent.adapter != Agent.Adapter.LLM
         )
 
