@@ -67,7 +67,7 @@ class Prompt:
 
     @property
     def is_reply(self) -> bool:
-        return "accept" in self.tools
+        return "escalate" in self.tools and "block" not in self.tools
 
     @property
     def is_chat(self) -> bool:

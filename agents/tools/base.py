@@ -50,8 +50,10 @@ class Tool:
     effect: Effect
     #: Every agent has it, whatever its role.
     core: bool = False
-    #: Whether it is of use in this run.
+    #: Whether this run may use it.
     when: Callable[[Context], bool] = _always
+    #: Whether the model is told of it. A call to one that is left out still gets its action's answer.
+    offered: Callable[[Context], bool] = _always
     #: Whether an agent whose role lacks it has it in this run all the same.
     lent: Callable[[Context], bool] | None = None
     #: The activity that the board shows, as in "Engineer is committing".

@@ -15,6 +15,7 @@ from company.models import Member
 from tasks.actions import comments, creating, editing, projects
 from tasks.models import InboxItem, Issue, Priority, Project, Status
 from tasks.queries import get_issue
+from tasks.rules import limits
 from tasks.text.markdown import unknown_mentions
 
 PriorityName = Annotated[
@@ -51,7 +52,16 @@ def _effect_on(member: Member, is_reached: bool) -> str:
     return "Woken" if member.wakes_at_once else "Will read it when they next look for work"
 
 
-@tool(Effect.BOARD, core=True, when=while_working, doing="planning")
+def may_have_sub_issues(context: Context) -> bool:
+    return len(context.issue.path) < limits.AGENT_DEPTH
+
+
+def _may_create_issues(context: Context) -> bool:
+    role = context.actor.member.role
+    return may_have_sub_issues(context) or bool(role and role.creates_top_level)
+
+
+@tool(Effect.BOARD, core=True, when=while_working, offered=_may_create_issues, doing="planning")
 def create_issue(
     context: Context,
     title: str,

@@ -3,6 +3,7 @@
 from agents.prompt.context import Context
 from agents.prompt.wording import results_text
 from agents.tools.base import Effect, Ending, tool, while_working
+from agents.tools.board import may_have_sub_issues
 from agents.workspace.commands import check_approval_reason
 from company.access.queries import colleagues, member_or_role_named, responsible_person
 from company.core.errors import NotFound
@@ -27,7 +28,11 @@ def finish(context: Context, summary: str) -> Ending:
     return Ending(f"{context.issue} is {context.issue.status}.")
 
 
-@tool(Effect.BOARD, core=True, when=while_working)
+def _may_wait(context: Context) -> bool:
+    return bool(context.issue.sub_issues) or may_have_sub_issues(context)
+
+
+@tool(Effect.BOARD, core=True, when=while_working, offered=_may_wait)
 def wait(context: Context) -> Ending | str:
     """End the run until this issue's sub-issues have ended."""
     if finishing.wait(context.actor, issue=context.issue):

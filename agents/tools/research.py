@@ -7,7 +7,7 @@ from typing import Literal
 from django.core.files.base import ContentFile
 from pydantic import FiniteFloat
 
-from agents.core import charts
+from agents.core import charts, web
 from agents.core.decoding import WrongEncoding, decode
 from agents.prompt.context import Context
 from agents.tools.base import Effect, tool, while_working
@@ -51,6 +51,19 @@ def read_attachment(
         raise Malformed(f"{error} Ask for that, or name its encoding if you know it.") from None
     shown = page_of(context, text, offset)
     return context.from_outside(source, shown) + scans_in(context, file, shown)
+
+
+# An outside effect, since a URL can carry data out. After planted instructions it therefore needs approval.
+@tool(Effect.OUTSIDE, repeatable=True, doing="reading a web page")
+def fetch_page(context: Context, url: str, offset: int = 0, page: int = 0) -> str:
+    """Read a public web page or file. page shows a PDF's page as a picture."""
+    url = clean_line("url", url, limit=2000)
+    body, content_type = web.fetch(url, context.should_stop)
+    file = context.file(web.file_name(url, content_type), body)
+    if pictures := pictures_for(context, file, page):
+        return context.from_outside(url, pictures)
+    shown = page_of(context, file.text() if file.is_document else web.text_of(body, content_type), offset)
+    return context.from_outside(url, shown) + scans_in(context, file, shown)
 
 
 @tool(Effect.BOARD, when=while_working, doing="drawing a chart")

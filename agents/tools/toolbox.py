@@ -1,6 +1,7 @@
 """Which tools an agent has, and which uses of them a person must approve."""
 
 from functools import cache
+from typing import Any
 
 from agents.prompt.context import Context
 from agents.tools.base import CHAT_REGISTRY, REGISTRY, WHY_TAINTED, Effect, Tool
@@ -33,6 +34,11 @@ def tools_for(context: Context) -> dict[str, Tool]:
     lent = {name: tool for name, tool in all_tools().items() if tool.lent and tool.lent(context)}
     tools = tools_of(context.actor.member) | lent
     return {name: tool for name, tool in tools.items() if tool.when(context)}
+
+
+def schemas_of(tools: dict[str, Tool], context: Context) -> list[dict[str, Any]]:
+    """What the model is offered. A run keeps it until a compaction, since a change voids the cache."""
+    return [tool.schema for tool in tools.values() if context.is_chat or tool.offered(context)]
 
 
 def _tools_for_chat(context: Context) -> dict[str, Tool]:

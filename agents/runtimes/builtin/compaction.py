@@ -8,7 +8,7 @@ from agents.llm.pricing import MILLION, pricing_of, window_of
 from agents.llm.retries import model_of
 from agents.models import Step
 from agents.prompt.compose import FULL_TOKENS, compose
-from agents.prompt.context import LONGEST_RESULT, context_of
+from agents.prompt.context import LONGEST_RESULT, Context, context_of
 from agents.prompt.news import mark_shown, news_text, unseen_by
 from agents.prompt.progress import digest, is_summary_due, latest_summary, summarize
 from agents.prompt.summary import extend_summary
@@ -18,6 +18,7 @@ from agents.runs.live import LiveRun
 from agents.runs.transcript import Message, Transcript, tokens_of
 from agents.runtimes.builtin.limits import require_progress
 from agents.tools.base import Tool
+from agents.tools.toolbox import schemas_of, tools_for
 
 #: A run's cap on cost never holds its conversation below this.
 ALWAYS_ALLOWED = 64_000
@@ -59,8 +60,7 @@ def _budget_for_messages(schemas: list[Message], token_budget: int) -> int:
 
 def brief(live: LiveRun, transcript: Transcript, tools: dict[str, Tool], token_budget: int) -> None:
     """Start the conversation, or compact it to a fresh briefing, the model's summary and the latest steps."""
-    schemas = [tool.schema for tool in tools.values()]
-    free = _budget_for_messages(schemas, token_budget)
+    free = _budget_for_messages([tool.schema for tool in tools.values()], token_budget)
     summary_tokens = min(free // 15, SUMMARY_TOKENS)
     if is_summary_due(transcript):
         summarize(live, transcript, summary_tokens)
@@ -68,8 +68,9 @@ def brief(live: LiveRun, transcript: Transcript, tools: dict[str, Tool], token_b
     context, tokens = context_of(live), min(free * 2 // 5, FULL_TOKENS)
     with live.next_step():
         mark_shown(live.run)
-        if transcript.briefing:
+        if transcript.briefing or context.is_reply:
             live.issue.refresh_from_db()
+    schemas = schemas_of(tools, context)
     extend_summary(live, context, tokens)
     briefing = compose(context, tokens)
     kept = _first_kept(transcript, min(free // 5, KEPT_TOKENS)) or _first_kept(transcript, free // 2)
@@ -91,11 +92,19 @@ def deliver_news(live: LiveRun, transcript: Transcript) -> None:
     context = context_of(live)
     with live.next_step():
         live.issue.refresh_from_db()
-        if items := unseen_by(live.run):
+        if (items := unseen_by(live.run)) and not _needs_new_run(context, transcript):
             text = news_text(context, items, result_token_budget(live, transcript))
             mark_shown(live.run, up_to=items[-1])
             totals = {"tainted": context.tainted}
             transcript.add(live.add_step(Step.Kind.MESSAGE, name="news", text=text, totals=totals))
+
+
+def _needs_new_run(context: Context, transcript: Transcript) -> bool:
+    """News that calls for a tool which this reply was not offered, as a review does, is left for the next."""
+    if not context.is_reply:
+        return False
+    offered = {schema["function"]["name"] for schema in transcript.tools}
+    return any(each["function"]["name"] not in offered for each in schemas_of(tools_for(context), context))
 
 
 def _deliver_messages(live: LiveRun, transcript: Transcript) -> None:

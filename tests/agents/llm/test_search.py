@@ -91,7 +91,7 @@ def test_each_search_is_marked_as_outside_text_and_booked_as_it_went(acme, model
     run, budget = Run.objects.get(), Budget.objects.get(pk=acme.company.id)
     assert run.steps.aggregate(sum=Sum("cost"))["sum"] == run.cost == budget.spent and not budget.reserved
     assert InboxItem.objects.filter(text__contains="Tavily answers 401").count() == 1
-    check_promises()
+    check_promises(acme.company)
 
 
 def test_a_search_that_no_budget_or_cap_covers_is_not_made(acme, model, service):
