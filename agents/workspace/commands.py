@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from agents.core.process import Poll
 from agents.models import Workspace
-from agents.workspace import sandbox
+from agents.workspace import python_packages, sandbox
 from agents.workspace.attachments import copy_attachments
 from agents.workspace.branch import Branch
 from agents.workspace.network.policy import Policy
@@ -84,11 +84,13 @@ def clean_checkout(
 def _sandbox(policy: Policy, folder: Path, home: Path, readable: list[Path], *, approved: bool) -> Sandbox:
     project = policy.owner if isinstance(policy.owner, Project) else None
     secrets = {secret.name: reveal(secret) for secret in project.secrets.all()} if project else {}
+    # A project has its own way to install what it needs.
+    python = {} if project or sandbox.fault() else python_packages.variables_for(home)
     box = Sandbox(
         folder,
         writable=[home],
         readable=[*readable, *([folder / ".git"] if project else [])],
-        env=policy.owner.environment | secrets | {"HOME": str(home)},
+        env=python | policy.owner.environment | secrets | {"HOME": str(home)},
         network=bool(project and project.allows_network),
         trusted=approved or bool(project and project.is_trusted),
         company_id=policy.company_id,

@@ -6,6 +6,7 @@ from agents.models import Workspace
 from agents.workspace.actions import Changes, record_changes, record_saved
 from agents.workspace.branch import Branch
 from agents.workspace.lifecycle import mark, workspace_of
+from agents.workspace.patch import READ_BYTES, within_limit
 from agents.workspace.worktree import remove
 from company.access.actor import Actor
 from company.access.vault import redact
@@ -14,7 +15,6 @@ from company.core.text import storable
 from company.db.rows import load
 from tasks.models import ENDED, Issue
 
-DIFF_BYTES = 500_000
 LISTED_FILES = 1000
 _DIFF = ("diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv")
 
@@ -46,9 +46,8 @@ def _changes_in(branch: Branch, head: str) -> Changes:
         {"path": path, "added": int(added.replace("-", "0")), "removed": int(removed.replace("-", "0"))}
         for added, removed, path in counts[:LISTED_FILES]
     ]
-    patch = branch.git.raw(*_DIFF, "--patch", base, head, most=DIFF_BYTES) if files else b""
-    cut = "\n[The diff is cut here. The branch has all of it.]" if len(patch) > DIFF_BYTES else ""
-    return Changes(head, storable(patch[:DIFF_BYTES].decode(errors="replace")) + cut, files)
+    patch = branch.git.raw(*_DIFF, "--patch", base, head, most=READ_BYTES) if files else b""
+    return Changes(head, storable(within_limit(patch, LISTED_FILES).decode(errors="replace")), files)
 
 
 def keep_work(issue_id: UUID) -> bool:

@@ -77,7 +77,10 @@ def network_rules(context: Context, tokens: int) -> str:
         return ""
     owner = project or context.actor.company
     reachable = ["package indexes"] * owner.installs_packages + owner.host_names
-    return f"Through a proxy, only {', '.join(reachable)}." if reachable else "None, until a host is allowed."
+    if not reachable:
+        return "None, until a host is allowed."
+    hint = " `pip install` what you need, such as pandas, matplotlib and openpyxl."
+    return f"Through a proxy, only {', '.join(reachable)}.{hint * (owner.installs_packages and not project)}"
 
 
 @source("Workspace", place=70, weight=3)

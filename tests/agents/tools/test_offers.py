@@ -1,6 +1,5 @@
 """A run is offered the tools that can apply to it, and its list stays as it is for the provider's cache."""
 
-
 from agents.demo.model_server import call, in_turn
 from agents.models import Run
 from tasks.actions.checkout import check_out

@@ -8,6 +8,7 @@ import pytest
 from agents.core import syntax
 from agents.demo.model_server import call, in_turn
 from agents.models import LineComment
+from agents.workspace import patch
 from agents.workspace.lifecycle import workspace_of
 from agents.workspace.review.diff import files_in
 from tasks.actions.editing import update_issue
@@ -78,6 +79,20 @@ def test_every_kind_of_change_is_shown_by_its_file(acme, source, take):
         )
         assert "old name.md → né w.md Renamed" in words(page)
         assert "<del>a⟨U+000D⟩</del>" in page.text and "⟨U+202E⟩" in page.text
+
+
+def test_a_large_file_is_folded_and_hides_no_other(acme, take, monkeypatch):
+    monkeypatch.setattr(patch, "DIFF_BYTES", 30_000)
+    hands = take()
+    hands.run_command("seq 100000 > a.lock; echo last > z.txt; head -c 9000 /dev/zero | tr '\\0' x > min.js")
+    hands.finish("Done.")
+    assert len(workspace_of(hands.issue).diff) < 30_200
+    client, address = signed_in(acme.owner), f"{hands.issue.get_absolute_url()}/diff"
+    page = client.get(address).text
+    assert "<ins>last</ins>" in page and "Show its diff of" in page and "<ins>1</ins>" not in page
+    assert "and 4,000 more characters" in page
+    first, second = (client.get(address, {"file": "a.lock", "page": at}).text for at in (1, 2))
+    assert "<ins>2999</ins>" in first and "<ins>3000</ins>" in second and "is cut here" in second
 
 
 def test_code_whose_colouring_does_not_end_in_time_stays_plain(monkeypatch):
