@@ -98,9 +98,15 @@ class File:
 
     def convert(self, *job: str) -> bytes:
         out, argv = bytearray(), [sys.executable, "-I", converter.__file__, str(os.getpid()), *job]
-        options = {"cwd": Path("/"), "env": {}, "stdin": self.data, "on_output": out.extend}
         outcome = process.run_in_turn(
-            self.company_id, argv, should_stop=self.should_stop, seconds=SECONDS, **options
+            self.company_id,
+            argv,
+            should_stop=self.should_stop,
+            seconds=SECONDS,
+            cwd=Path("/"),
+            env={},
+            stdin=self.data,
+            on_output=out.extend,
         )
         if outcome.stopped == ON_REQUEST:
             raise Paused(f"{self.name} was not read, because {ON_REQUEST}.")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Protocol
 from uuid import UUID
 
+import psutil
 from django.conf import settings
 
 from agents.core.meter import Meter, Stopwatch, note_wait
@@ -87,6 +88,12 @@ class _HostChild:
         return None
 
     def kill(self) -> None:
+        # Some may have left its group.
+        for stray in (
+            psutil.Process(self.pid).children(recursive=True) if self._process.poll() is None else ()
+        ):
+            with suppress(psutil.Error):
+                stray.kill()
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
         self._process.wait()

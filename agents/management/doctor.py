@@ -90,7 +90,7 @@ def version_control() -> str:
 def isolation() -> str:
     if fault := sandbox.fault():
         raise Fault(f"{fault} Until then, each command waits for approval.")
-    return "bubblewrap works"
+    return f"{sandbox.isolation().name} works"
 
 
 def secrets() -> str:

@@ -18,10 +18,11 @@ from agents.workspace import paths
 from agents.workspace.attachments import attachments_of
 from agents.workspace.branch import Branch
 from agents.workspace.lifecycle import open_accepted, open_to_change, open_workspace
+from agents.workspace.run_sandbox import run_sandbox
 from agents.workspace.text import Masked, TextFile
 from company.access.vault import REDACTED, redact, secrets_in
 from company.core.errors import Malformed
-from company.core.text import shorten
+from company.core.text import clean_text, shorten
 
 MATCHES = 100
 LINE_CHARACTERS = 100_000
@@ -64,6 +65,14 @@ def _to_read(context: Context, project: str) -> Workspace:
     return open_workspace(actor, issue)
 
 
+def bytes_of(context: Context, workspace: Workspace, path: str) -> bytes:
+    """A file of the workspace, or one that a command of this run has left in /tmp."""
+    path = clean_text("path", path, limit=1000)
+    is_elsewhere = context.live and not (workspace.folder / path).is_relative_to(workspace.folder)
+    data = run_sandbox().read(path) if is_elsewhere else None
+    return paths.read(workspace.folder, path) if data is None else data
+
+
 def _unmasked(context: Context, workspace: Workspace, path: str) -> str:
     """The real path, for one that a listing showed with a secret's value masked."""
     if REDACTED not in path or os.path.lexists(workspace.folder / path):
@@ -102,7 +111,7 @@ def read_file(
 ) -> str:
     """Read a file, with line numbers. Also a picture, an Office file, or a PDF or its page."""
     workspace = _to_read(context, project)
-    found = context.file(path, paths.read(workspace.folder, _unmasked(context, workspace, path)))
+    found = context.file(path, bytes_of(context, workspace, _unmasked(context, workspace, path)))
     if pictures := pictures_for(context, found, page):
         return pictures
     shown = _lines(

@@ -11,9 +11,9 @@ from agents.core import charts, web
 from agents.core.decoding import WrongEncoding, decode
 from agents.prompt.context import Context
 from agents.tools.base import Effect, tool, while_working
+from agents.tools.files import bytes_of
 from agents.tools.reading import page_of
 from agents.tools.viewing import pictures_for, scans_in
-from agents.workspace import paths
 from agents.workspace.attachments import attachments_of, is_binary
 from agents.workspace.lifecycle import open_workspace
 from company.access.actor import Actor
@@ -83,10 +83,14 @@ def save_chart(
 @tool(Effect.OUTSIDE, when=while_working, doing="attaching a file")
 def attach_file(context: Context, path: str) -> str:
     """Deliver a workspace file as an attachment."""
-    actor, name = context.actor, PurePosixPath(path).name
-    data = paths.read(open_workspace(actor, context.issue).folder, path)
+    data = bytes_of(context, open_workspace(context.actor, context.issue), path)
+    return deliver(context, PurePosixPath(path).name, data)
+
+
+def deliver(context: Context, name: str, data: bytes) -> str:
+    actor = context.actor
     if any(value.encode() in data for value in secrets_in(actor.company)):
-        raise Forbidden(f"{path} holds the value of one of the company's secrets. Take it out first.")
+        raise Forbidden(f"{name} holds the value of one of the company's secrets. Take it out first.")
     attachment = attach(actor, issue=context.issue, file=ContentFile(data, name=name))
     is_picture = name.lower().endswith((".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg"))
     label = re.sub(r"[\\\[\]`<]", " ", attachment.name)

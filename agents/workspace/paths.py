@@ -26,7 +26,10 @@ def inside(folder: Path, path: str) -> Path:
 
 def read(folder: Path, path: str) -> bytes:
     with opened(folder, path) as file:
-        data = file.read(READ_BYTES + 1)
+        return within_limit(path, file.read(READ_BYTES + 1))
+
+
+def within_limit(path: str, data: bytes) -> bytes:
     if len(data) > READ_BYTES:
         raise TooLarge(f"{path} is over {READ_BYTES // 2**20} MB. Work on it with a command.")
     return data

@@ -1,21 +1,27 @@
 """The one sandbox of a built-in run. It opens at the first command, and ends when the run ends or parks."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
 
 from agents.core import process
 from agents.core.process import Poll
+from agents.workspace.browser.chromium import BrowserError
+from agents.workspace.browser.page import Page
+from agents.workspace.paths import READ_BYTES, within_limit
 from agents.workspace.sandbox import Sandbox, Session
 from agents.workspace.sandbox.access import shell_argv
 from agents.workspace.sandbox.background import BackgroundCommand
 from agents.workspace.sandbox.traffic import note_on
 from company.core.errors import AgainstRule, NotFound
+from company.core.text import shorten
 
 BACKGROUND_COMMANDS = 8
 #: A background command is watched for this long, so that one which cannot start says so at once.
 FIRST_LOOK_SECONDS = 1
+READ_SECONDS = 10
 
 _current: ContextVar["RunSandbox"] = ContextVar("run_sandbox")
 
@@ -26,6 +32,7 @@ class RunSandbox:
         #: What the session was opened from.
         self.box: Sandbox | None = None
         self._background: dict[int, BackgroundCommand] = {}
+        self._page: Page | None = None
 
     def prepare(self, box: Sandbox) -> str:
         """Call it before each command, with the project's current settings. Says if the sandbox is new."""
@@ -72,6 +79,34 @@ class RunSandbox:
         """A note on the hosts that any of its commands has been refused since the last one."""
         return note_on(self.box.traffic.take_refusals()) if self.box else ""
 
+    @contextmanager
+    def browsing(self, should_stop: Poll) -> Iterator[Page]:
+        """The browser starts at its first use, and takes a turn while it is used."""
+        with process.in_turn(self.session.company_id, should_stop) as turn:
+            if not turn:
+                raise BrowserError(process.NEVER_STARTED.report)
+            self.session.thaw()
+            yield self._begin_page(should_stop)
+
+    def _begin_page(self, should_stop: Poll) -> Page:
+        if self._page:
+            # A command may have killed the browser.
+            with suppress(BrowserError):
+                return self._page.begin(should_stop)
+            self._close_page()
+        self._page = Page(self.session)
+        return self._page.begin(should_stop)
+
+    def read(self, path: str) -> bytes | None:
+        """A file in its /tmp, by a command, so that no link leads out. None if it has no such folder."""
+        session, data = self._session, bytearray()
+        if not (session and session.is_isolated and os.path.normpath(path).startswith("/tmp/")):
+            return None
+        argv = ["head", "-c", str(READ_BYTES + 1), path]
+        if not (outcome := session.run_now(argv, on_output=data.extend, seconds=READ_SECONDS)).ok:
+            raise NotFound(f"{shorten(path, 200)} cannot be read. {shorten(outcome.report, 300)}")
+        return within_limit(path, bytes(data))
+
     def freeze(self) -> None:
         """Keep its processes from changing files, until it is next used."""
         if self._session:
@@ -81,6 +116,12 @@ class RunSandbox:
         if self._session:
             self._session.close()
         self._session = None
+        self._close_page()
+
+    def _close_page(self) -> None:
+        if self._page:
+            self._page.chromium.close()
+        self._page = None
 
 
 def _fixed_parts(box: Sandbox) -> tuple[Any, ...]:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from django.conf import settings
 
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/opt/google/chrome")
 # Not all of /etc, which holds keys and passwords too.
 _ETC = (
     *("alternatives", "ld.so.*", "passwd", "group", "nsswitch.conf", "hosts", "resolv.conf", "localtime"),
     *("protocols", "services", "mime.types", "os-release", "fonts", "java*", "python3*", "R"),
-    *("maven/m2.conf", "maven/logging", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf"),
+    *("maven/m2.conf", "maven/logging", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "chromium*"),
     *("ca-certificates", "pki/ca-trust", "pki/tls/certs", "crypto-policies"),
 )
 #: The variable that names each version manager's folder, and where that is by default.

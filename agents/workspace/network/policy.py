@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -20,7 +20,7 @@ from agents.workspace.network.bridging import with_proxy
 from agents.workspace.network.dialling import Grant, grant_for_index
 from agents.workspace.network.probes import manager_using
 from agents.workspace.network.proxy import Rules
-from agents.workspace.sandbox import Sandbox
+from agents.workspace.sandbox import Sandbox, srt
 from agents.workspace.sandbox.traffic import MOST_HOSTS, Traffic
 from company.access.queries import owners
 from company.access.vault import redact
@@ -48,6 +48,9 @@ class Policy(Rules):
         if self.owner.installs_packages:
             box = hand_over(box, self._config, home)
             listed += [*(index.host for index in self._config.indexes), *_named_by_setup(self.owner)]
+        if box.network and sandbox.isolation().launcher is srt.run:
+            # It cannot share the host's network, so the proxy allows every host instead.
+            box = replace(box, network=False)
         # Without a sandbox nothing could hold a command to the proxy.
         return box if box.network or sandbox.fault() else with_proxy(box, self, listed)
 
@@ -56,6 +59,8 @@ class Policy(Rules):
             # Read again, so that a person's change holds for a sandbox that is open already.
             owner = self.owner if self.owner._state.adding else load(type(self.owner), self.owner.pk)
             is_hosts = owner.installs_packages and self._is_hosts
+        if isinstance(owner, Project) and owner.allows_network:
+            return Grant(may_be_private=True)
         if owner.installs_packages and (
             grant := grant_for_index(host, self._config, may_be_private=is_hosts)
         ):

@@ -11,14 +11,14 @@ from uuid import UUID
 
 from agents.core import process
 from agents.core.process import Outcome
-from agents.workspace.sandbox import bubblewrap
+from agents.workspace.sandbox import bubblewrap, srt
 from agents.workspace.sandbox.access import Access, environment, limited, shell_argv
 from agents.workspace.sandbox.bridges import Bridge, forward_to
 from agents.workspace.sandbox.session import Launcher, SandboxEnded, Session, run_on_host
 from agents.workspace.sandbox.traffic import Traffic
 from company.core.errors import Forbidden
 
-__all__ = ["Bridge", "NoSandbox", "Sandbox", "Session", "fault", "forward_to"]
+__all__ = ["Bridge", "NoSandbox", "Sandbox", "Session", "fault", "forward_to", "isolation"]
 
 
 class NoSandbox(Forbidden):
@@ -58,33 +58,54 @@ class Sandbox(Access):
             )
 
     def _run_now(self, argv: Sequence[str], **options: Any) -> Outcome:
-        if self.bridges:
+        if self.bridges or _launcher() is srt.run:
             with Session(_launcher(), self, self.bridges) as session:
                 return session.run(argv, **options)
         return _launcher()(replace(self, env=environment(self.env)), limited(argv), **options)
 
 
 def _launcher() -> Launcher:
-    return run_on_host if fault() else bubblewrap.run
+    return run_on_host if fault() else isolation().launcher
+
+
+@dataclass(frozen=True)
+class Isolation:
+    name: str
+    launcher: Launcher
+    #: Why no sandbox works here, and how to get one.
+    fault: str = ""
+
+
+def fault() -> str:
+    """Empty if a sandbox works here."""
+    return isolation().fault
 
 
 @cache
-def fault() -> str:
-    """Why no sandbox works here, and how to get one. Empty if one does."""
+def isolation() -> Isolation:
     if not shutil.which("bwrap"):
-        return (
+        why = (
             "bubblewrap is not installed. On Linux install it (apt install bubblewrap, or dnf install "
-            "bubblewrap); on another system run Pulseboard in a Linux virtual machine."
+            "bubblewrap); on macOS install sandbox-runtime (npm install -g @anthropic-ai/sandbox-runtime, "
+            "and brew install ripgrep)."
         )
-    said = _try(bubblewrap.run)
-    return said and f"bubblewrap cannot start: {said}. {bubblewrap.remedy()}"
+    elif said := _try(bubblewrap.run, "true"):
+        why = f"bubblewrap cannot start: {said}. {bubblewrap.remedy()}"
+    else:
+        return Isolation("bubblewrap", bubblewrap.run)
+    if srt.program():
+        # Pulseboard's own calls of git run in it too.
+        if not (said := _try(srt.run, "git --version")):
+            return Isolation("sandbox-runtime", srt.run)
+        why += f" sandbox-runtime cannot start either: {said}."
+    return Isolation("", run_on_host, why)
 
 
-def _try(launcher: Launcher) -> str:
+def _try(launcher: Launcher, command: str) -> str:
     """What went wrong, if anything did."""
     try:
         with tempfile.TemporaryDirectory() as folder, Session(launcher, Access(Path(folder))) as session:
-            trial = session.run(["true"], seconds=60)
+            trial = session.shell(command, seconds=60)
     except SandboxEnded as error:
         return error.cause
     return "" if trial.ok else trial.report

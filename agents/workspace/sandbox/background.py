@@ -5,12 +5,13 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import wait
+from functools import partial
 from typing import Any
 
 from agents.core.background import POLL_SECONDS, in_background
 from agents.core.process import Outcome, Poll
 from agents.core.streams import Output
-from agents.workspace.sandbox.session import Session
+from agents.workspace.sandbox.session import SandboxEnded, Session
 
 
 class BackgroundCommand:
@@ -20,7 +21,7 @@ class BackgroundCommand:
         self._started = time.monotonic()
         self._guard, self._unread, self._stopping = threading.Lock(), Output(), threading.Event()
         options |= {"on_output": self._receive, "should_stop": self._stopping.is_set, "seconds": math.inf}
-        self._ending = in_background(lambda: session.run_now(argv, **options))
+        self._ending = in_background(partial(_run, session, argv, **options))
 
     @property
     def outcome(self) -> Outcome | None:
@@ -52,3 +53,10 @@ class BackgroundCommand:
     def _receive(self, chunk: bytes) -> None:
         with self._guard:
             self._unread.add(chunk)
+
+
+def _run(session: Session, argv: Sequence[str], **options: Any) -> Outcome:
+    try:
+        return session.run_now(argv, **options)
+    except SandboxEnded as end:
+        return Outcome(1, "", f"the sandbox ended: {end.cause}")

@@ -6,7 +6,6 @@ import math
 import os
 import signal
 import socket
-import struct
 import sys
 import sysconfig
 import threading
@@ -27,17 +26,16 @@ from agents.core.background import in_background, on_event_loop
 from agents.core.process import Outcome
 from agents.workspace.sandbox.access import Access, environment, limited, shell_argv
 from agents.workspace.sandbox.bridges import Bridge, Streams, answer
+from agents.workspace.sandbox.command import ANSWER_SECONDS, Command, new_channel, pid_from
 from agents.workspace.sandbox.supervisor import START
 from company.core.errors import AgainstRule
 
 #: All its processes together may use as much as this many commands. One that uses too much is stopped alone.
 SHARES = 2
-ANSWER_SECONDS = 60
 
 #: Runs a program in a new sandbox: `(access, argv, *, is_init, **options of process.follow)`.
 Launcher = Callable[..., Outcome]
 
-_HELLO_BYTES = 10
 _SUPERVISOR = Path(__file__).resolve().with_name("supervisor.py")
 _PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 
@@ -66,17 +64,19 @@ class Session:
         self.access, self.company_id = access, company_id
         #: The variables of the commands that start from now on.
         self.env = access.env
-        self._has_own_loopback = (
-            sys.platform == "linux" and launcher is not run_on_host and not access.network
-        )
+        self.is_isolated = launcher is not run_on_host
+        #: Linux ends all processes of a namespace with its first.
+        self._has_own_processes = sys.platform == "linux" and self.is_isolated
+        self._has_own_loopback = self._has_own_processes and not access.network
         self._ports: dict[Bridge, int] = {}
         self._answering: list[Future[None]] = []
         self._frozen: set[psutil.Process] = set()
+        self._supervisor: psutil.Process | None = None
         self._closing = threading.Event()
-        self._control, theirs = _channel()
+        self._control, theirs = new_channel()
         self._life = in_background(partial(self._supervise, launcher, theirs))
         try:
-            self._supervisor = psutil.Process(_pid_from(self._control))
+            self._supervisor = psutil.Process(pid_from(self._control))
             # Those that name their ports go first.
             for bridge in sorted(bridges, key=lambda bridge: -bridge.port):
                 if not bridge.port or (self._has_own_loopback and bridge.port not in self._ports.values()):
@@ -136,19 +136,19 @@ class Session:
         """As `run`, without waiting for a turn."""
         request = marshal.dumps((limited(argv), self.variables() | dict(env or {}), str(self.access.folder)))
         self.thaw()
-        ours, theirs = _channel()
+        ours, theirs = new_channel()
 
-        def start(streams: Sequence[int]) -> _Command:
+        def start(streams: Sequence[int]) -> Command:
             try:
                 with theirs:
                     socket.send_fds(self._control, [START], [*streams, theirs.fileno()])
-                return _Command(ours, request)
+                return Command(ours, request)
             except OSError:
                 raise SandboxEnded(self.cause_of_end()) from None
 
         with ours:
             outcome = process.follow(start, **options)
-        if outcome.status == _Command.LOST and not outcome.stopped:
+        if outcome.status == Command.LOST and not outcome.stopped:
             return replace(outcome, stopped=f"the sandbox ended: {self.cause_of_end()}")
         return outcome
 
@@ -166,6 +166,8 @@ class Session:
     def close(self) -> None:
         """Returns once its processes have ended."""
         self._closing.set()
+        if not self._has_own_processes:
+            _send(self._processes(), signal.SIGKILL)
         for answering in self._answering:
             answering.cancel()
         with self._control, suppress(OSError):
@@ -212,63 +214,11 @@ class Session:
 
     def _processes(self) -> set[psutil.Process]:
         with suppress(psutil.Error):
-            return set(self._supervisor.children(recursive=True))
+            return set(self._supervisor.children(recursive=True) if self._supervisor else ())
         return set()
-
-
-class _Command:
-    """A child of the supervisor, in a session of its own. Its channel is closed to it before it runs."""
-
-    LOST = -1
-    leaves_processes = True
-
-    def __init__(self, channel: socket.socket, request: bytes) -> None:
-        channel.sendall(request)
-        channel.shutdown(socket.SHUT_WR)
-        self.pid, self._channel = _pid_from(channel), channel
-        self._status: int | None = None
-
-    def wait(self, seconds: float) -> int | None:
-        if self._status is None:
-            self._channel.settimeout(seconds)
-            with suppress(TimeoutError, BlockingIOError):
-                self._status = int(self._channel.recv(16) or self.LOST)
-        return self._status
-
-    def kill(self) -> None:
-        for member in _session_members(self.pid):
-            with suppress(OSError):
-                # A group dies at once, so that none of it can start another process meanwhile.
-                os.killpg(os.getpgid(member.pid), signal.SIGKILL)
-
-
-def _session_members(leader: int) -> set[psutil.Process]:
-    """With their descendants, which may have started sessions of their own."""
-    members = set()
-    for pid in psutil.pids():
-        with suppress(OSError, psutil.Error):
-            if pid and os.getsid(pid) == leader and (member := psutil.Process(pid)) not in members:
-                members |= {member, *member.children(recursive=True)}
-    return members
 
 
 def _send(processes: Iterable[psutil.Process], number: int) -> None:
     for each in processes:
         with suppress(psutil.Error):
             each.send_signal(number)
-
-
-def _channel() -> tuple[socket.socket, socket.socket]:
-    ours, theirs = socket.socketpair()
-    ours.settimeout(ANSWER_SECONDS)
-    if sys.platform == "linux":
-        ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
-    return ours, theirs
-
-
-def _pid_from(channel: socket.socket) -> int:
-    """The id of the process that says hello. In a namespace it has another, so Linux's word counts."""
-    hello, credentials, _, _ = channel.recvmsg(_HELLO_BYTES, socket.CMSG_SPACE(12))
-    if not hello:
-        raise ConnectionError
-    return struct.unpack("3i", credentials[0][2])[0] if sys.platform == "linux" else int(hello)

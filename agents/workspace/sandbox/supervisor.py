@@ -92,7 +92,9 @@ def _become_command(streams: list[int], channel: socket.socket) -> NoReturn:
         argv, env, folder = marshal.loads(channel.makefile("rb").read())
         channel.sendall(b"%10d" % os.getpid())
         os.chdir(folder)
-        os.execve(argv[0], argv, env)
+        # Where /tmp is not the sandbox's own, this names a folder that is.
+        scratch = {"TMPDIR": os.environ["TMPDIR"]} if "TMPDIR" in os.environ else {}
+        os.execve(argv[0], argv, scratch | env)
     except (OSError, ValueError) as error:
         os.write(2, f"{error}\n".encode())
     finally:

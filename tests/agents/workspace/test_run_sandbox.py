@@ -113,6 +113,20 @@ def test_a_change_of_the_projects_settings_reaches_the_next_command(transactiona
     assert re.match(r"(?s)\[This is a new sandbox.*No such file", model.prompts[-1].results[1])
 
 
+def test_what_a_command_leaves_in_tmp_can_be_read_and_delivered(acme, model, tmp_path):
+    (hosts := tmp_path / "diary").write_text("CANARY")
+    model.script = steps(
+        run(f"echo total 7 >/tmp/sum.txt; ln -s {hosts} /tmp/link"),
+        [call("read_file", path=path) for path in ("/tmp/sum.txt", "/tmp/link", str(hosts))],
+        call("attach_file", path="/tmp/sum.txt"),
+        FINISH,
+    )
+    issue = acme.issue(assignee=acme.engineer)
+    work_until_quiet()
+    assert model.prompts[-1].results[1] == "1\ttotal 7\n" and "CANARY" not in model.prompts[-1].text
+    assert issue.attachments.get().read() == b"total 7\n"
+
+
 def test_through_mcp_a_background_command_is_refused(plain):
     with pytest.raises(Refusal, match="sandbox of its own"):
         plain.run_command("sleep 300", background=True)

@@ -15,7 +15,7 @@ from agents.demo.model_server import call, in_turn
 from agents.workspace import sandbox
 from agents.workspace.lifecycle import workspace_of
 from agents.workspace.repository import Repository
-from agents.workspace.sandbox import Sandbox, bubblewrap
+from agents.workspace.sandbox import Sandbox, bubblewrap, srt
 from agents.workspace.toolchains import toolchains
 from company.actions.secrets import save_secret
 from company.core.errors import Refusal
@@ -233,7 +233,8 @@ def test_where_apparmor_restricts_namespaces_the_advice_is_a_named_profile(
     monkeypatch.setattr(bubblewrap, "_CONTAINER_MARKS", [switch] * in_container)
     failure = process.Outcome(1, "bwrap: setting up uid map: Permission denied")
     monkeypatch.setattr(bubblewrap, "run", lambda *_, **__: failure)
-    advice = sandbox.fault.__wrapped__()
+    monkeypatch.setattr(srt, "program", lambda: None)
+    advice = sandbox.isolation.__wrapped__().fault
     subject = "pulseboard" if in_container else f"bwrap {os.path.realpath(shutil.which('bwrap'))}"
     assert f"profile {subject} flags=(unconfined) {{ userns, }}" in advice
     assert ("apparmor=pulseboard" in advice) == in_container

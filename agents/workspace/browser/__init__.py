@@ -1,0 +1,1 @@
+"""A headless Chromium in a run's sandbox."""

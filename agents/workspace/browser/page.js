@@ -1,0 +1,63 @@
+// Evaluated in the page, to find elements by what a person sees and to describe them.
+(() => {
+  const CONTROLS = "a[href], button, input:not([type=hidden]), select, textarea, summary, [role=button], " +
+    "[role=link], [role=tab], [role=menuitem], [role=checkbox], [role=option], [contenteditable], [onclick]";
+  const tidy = (text) => (text || "").replace(/\s+/g, " ").trim();
+  const all = (selector, root = document) => [
+    ...root.querySelectorAll(selector),
+    ...[...root.querySelectorAll("*")].flatMap((each) => (each.shadowRoot ? all(selector, each.shadowRoot) : [])),
+  ];
+  const shown = (selector) => all(selector).filter((each) => each.checkVisibility({ visibilityProperty: true }));
+  const isField = (each) => each.matches("select, textarea, input:not([type=submit], [type=button])");
+  const label = (each) => tidy(
+    each.getAttribute("aria-label") || each.labels?.[0]?.innerText || each.placeholder ||
+    (isField(each) ? each.name : each.innerText || each.value) || each.title,
+  );
+
+  function find(target) {
+    const wanted = tidy(target).toLowerCase();
+    const controls = shown(CONTROLS);
+    const bySelector = () => {
+      try { return shown(target)[0]; } catch { return undefined; }
+    };
+    return controls.find((each) => label(each).toLowerCase() === wanted) || bySelector() ||
+      controls.find((each) => label(each).toLowerCase().includes(wanted)) ||
+      shown("body *").findLast((each) => tidy(each.innerText).toLowerCase() === wanted);
+  }
+
+  function describe(each) {
+    const name = each.localName + (each.id ? `#${each.id}` : "");
+    const value = each.matches("[type=checkbox], [type=radio]") ? each.checked : JSON.stringify(each.value?.slice?.(0, 60));
+    return `${name} ${JSON.stringify(label(each).slice(0, 60))}${isField(each) ? ` = ${value}` : ""}` +
+      (each.disabled ? " (disabled)" : "");
+  }
+
+  return {
+    // Where to click. A list's menu is drawn outside the page, so a list is only focused.
+    locate(target) {
+      const found = find(target);
+      if (!found) return null;
+      found.scrollIntoView({ block: "nearest", behavior: "instant" });
+      if (found.matches("select")) return found.focus(), [];
+      const box = found.getBoundingClientRect();
+      return [box.x + box.width / 2, box.y + box.height / 2];
+    },
+    // Whether the text is still to be typed. It replaces what the field holds.
+    prepare(text) {
+      const field = document.activeElement;
+      if (!field?.matches("select")) return field?.select?.(), true;
+      const option = [...field.options].find((each) => [tidy(each.text), each.value].includes(text));
+      if (!option) throw `The list has no “${text}”, only: ${[...field.options].map((each) => each.text).join(", ")}`;
+      option.selected = true;
+      for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true }));
+      return false;
+    },
+    outline: () => ({
+      url: location.href.slice(0, 500),
+      title: document.title.slice(0, 500),
+      text: (document.body?.innerText || "").replace(/\s*\n\s*/g, "\n").slice(0, 100000),
+      controls: shown(CONTROLS).slice(0, 1000).map(describe),
+      size: [document.documentElement?.scrollWidth, document.documentElement?.scrollHeight],
+    }),
+  };
+})()

@@ -1,0 +1,143 @@
+"""The one page that an agent has open, and what it can do there."""
+
+import base64
+import json
+import time
+from pathlib import Path
+from typing import Any, Self
+
+from agents.core.process import Poll
+from agents.workspace.browser.chromium import BrowserError, Chromium, Message
+from agents.workspace.browser.events import Events, text_of
+from agents.workspace.sandbox import Session
+
+WIDTH, HEIGHT = 1280, 800
+#: A page has settled when it has loaded and has made no request for this long. Some never do.
+QUIET_SECONDS, SETTLE_SECONDS = 0.3, 10
+KEYS = {"Enter": 13, "Tab": 9, "Escape": 27, "Backspace": 8, "Delete": 46}
+KEYS |= {"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
+
+_HELPERS = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
+
+
+class Page:
+    def __init__(self, session: Session) -> None:
+        self.chromium, self.events = Chromium(session, self._on_event), Events()
+        self._variables, self._width = session.variables(), WIDTH
+        #: The ids of the browser context, of the tab that is shown, and of our connection to that.
+        self._context = self._tab = self._target = ""
+
+    def begin(self, should_stop: Poll) -> Self:
+        """Call it before each use."""
+        self.chromium.should_stop = should_stop
+        if not self._context:
+            proxy = {"proxyServer": self._variables.get("http_proxy", "direct://")}
+            # Chromium's own rule is to send no loopback address to a proxy.
+            bypass = {"proxyBypassList": f"<-loopback>,{self._variables.get('no_proxy', '')}"}
+            self._context = self.chromium.call("Target.createBrowserContext", **proxy, **bypass)[
+                "browserContextId"
+            ]
+            self.chromium.call("Browser.setDownloadBehavior", behavior="deny", browserContextId=self._context)
+        self._show_newest_tab()
+        return self
+
+    def resize(self, width: int) -> None:
+        self._width = width
+        size = {"width": width, "height": HEIGHT, "deviceScaleFactor": 1, "mobile": False}
+        self._call("Emulation.setDeviceMetricsOverride", **size)
+
+    def open(self, url: str) -> None:
+        # By way of a blank page, since an address that differs only after its # would not load again.
+        self._call("Page.navigate", url="about:blank")
+        self.events.forget_requests()
+        error = self._call("Page.navigate", url=url).get("errorText")
+        # The console names an HTTP status, and the page may be worth seeing.
+        if error and error != "net::ERR_HTTP_RESPONSE_CODE_FAILURE":
+            raise BrowserError(f"{url} did not load: {error}.")
+        self.settle()
+
+    def click(self, target: str) -> None:
+        if (point := self._helper("locate", target)) is None:
+            controls = ", ".join(self.outline()["controls"][:40]) or "none"
+            raise BrowserError(f"Nothing that is shown matches “{target}”. The page's controls: {controls}.")
+        for kind in ("mouseMoved", "mousePressed", "mouseReleased") if point else ():
+            button = {} if kind == "mouseMoved" else {"button": "left", "clickCount": 1}
+            self._call("Input.dispatchMouseEvent", type=kind, x=point[0], y=point[1], **button)
+        self.settle()
+
+    def type(self, text: str) -> None:
+        """Into the focused field, with Enter for a newline at its end. A key's name presses that key."""
+        words, key = ("", text) if text in KEYS else (text.removesuffix("\n"), "Enter" * text.endswith("\n"))
+        if words and self._helper("prepare", words):
+            self._call("Input.insertText", text=words)
+        if key:
+            pressed = {"key": key, "code": key, "windowsVirtualKeyCode": KEYS[key]}
+            self._call("Input.dispatchKeyEvent", type="keyDown", text="\r" * (key == "Enter"), **pressed)
+            self._call("Input.dispatchKeyEvent", type="keyUp", **pressed)
+        self.settle()
+
+    def evaluate(self, script: str) -> Any:
+        """As the console does, where `await` works and a name can be declared again."""
+        return self._evaluate(script, replMode=True, userGesture=True)
+
+    def outline(self) -> Message:
+        return self._helper("outline")
+
+    def screenshot(self) -> bytes:
+        return base64.b64decode(self._call("Page.captureScreenshot")["data"])
+
+    def settle(self) -> None:
+        deadline = (began := time.monotonic()) + SETTLE_SECONDS
+        while (now := time.monotonic()) < deadline:
+            if not self.events.is_loading and now > max(began, self.events.last_request) + QUIET_SECONDS:
+                break
+            self.chromium.receive(0.05)
+        else:
+            self.events.log(f"The page was still loading after {SETTLE_SECONDS} seconds.")
+            self.events.forget_requests()
+        self._show_newest_tab()
+
+    def _show_newest_tab(self) -> None:
+        """A link may have opened another tab, and a script may have closed this one."""
+        found = self.chromium.call("Target.getTargets")["targetInfos"]
+        tabs = [
+            each["targetId"]
+            for each in found
+            if (each["type"], each.get("browserContextId")) == ("page", self._context)
+        ]
+        if tabs == [self._tab]:
+            return
+        blank = {"url": "about:blank", "browserContextId": self._context}
+        others = [tab for tab in tabs if tab != self._tab]
+        self._tab = others[0] if others else self.chromium.call("Target.createTarget", **blank)["targetId"]
+        for tab in set(tabs) - {self._tab}:
+            self.chromium.call("Target.closeTarget", targetId=tab)
+        self._target = self.chromium.call("Target.attachToTarget", targetId=self._tab, flatten=True)[
+            "sessionId"
+        ]
+        self.events.forget_requests()
+        for domain in ("Page", "Runtime", "Log", "Network"):
+            self._call(f"{domain}.enable")
+        # The agent looks again because it has changed the files.
+        self._call("Network.setCacheDisabled", cacheDisabled=True)
+        self.resize(self._width)
+
+    def _helper(self, name: str, *arguments: str) -> Any:
+        return self._evaluate(f"{_HELPERS}.{name}(...{json.dumps(arguments)})")
+
+    def _evaluate(self, expression: str, **options: Any) -> Any:
+        reply = self._call(
+            "Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True, **options
+        )
+        if "exceptionDetails" in reply:
+            raise BrowserError(text_of(reply["result"]))
+        return reply["result"].get("value")
+
+    def _call(self, method: str, /, **params: Any) -> Message:
+        return self.chromium.call(method, self._target, **params)
+
+    def _on_event(self, name: str, params: Message) -> None:
+        if name == "Page.javascriptDialogOpening":
+            # The page stands still until this is answered.
+            self.chromium.send("Page.handleJavaScriptDialog", self._target, accept=True)
+        self.events.note(name, params)

@@ -1,0 +1,86 @@
+"""An agent looks at its own page in the real Chromium, inside its sandbox."""
+
+import os
+
+import pytest
+
+from agents.demo.model_server import call, in_turn
+from agents.models import ModelProfile, Run
+from agents.workspace.browser import chromium
+from tasks.models import Attachment
+from tests.support.cast import work_until_quiet
+from tests.support.pictures import pictures_in
+
+PAGE = """<!doctype html><title>Shop</title>
+<form onsubmit="event.preventDefault(); confirm('Sure?') && save(this)">
+  <label>Name <input name=who value=old></label>
+  <select name=size><option>Small<option>Large</select>
+</form>
+<button onclick="missing()">Break it</button> <a href=other.html target=_blank>Help</a> <img src=gone.png>
+<script>
+  async function save(form) {
+    const reply = await (await fetch("other.html")).text();
+    document.body.append(`${form.size.value} for ${form.who.value}: ${reply}`);
+  }
+  console.log("ready", {items: 2}, "\\ud83d");
+</script>"""
+SERVE = "python3 -um http.server 8123 >/tmp/log 2>&1 & until grep -q Serving /tmp/log; do sleep 0.05; done"
+FINISH = call("finish", summary="Done.")
+
+
+@pytest.fixture
+def installed():
+    if not chromium.program():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed.")
+
+
+@pytest.mark.long
+def test_it_opens_its_page_acts_on_it_and_sees_the_errors(transactional_db, acme, model, installed):
+    ModelProfile.objects.update(sees_images=True)
+    model.script = in_turn(
+        [
+            call("write_file", path="index.html", content=PAGE),
+            call("write_file", path="other.html", content="thanks"),
+            call("browser", url="localhost:8123"),
+            call("run_command", command=SERVE),
+        ],
+        call("browser", url="localhost:8123"),
+        call("browser", click="select", type="Large"),
+        call("browser", click="Name", type="Оля\n"),
+        call(
+            "browser", click="break it", script="await Promise.resolve(innerWidth)", width=390, attach="after"
+        ),
+        call("browser", click="Buy"),
+        call("browser", click="Help"),
+        call("browser", url=f"http://127.0.0.2:{model.server_port}/"),
+        call(
+            "run_command", command="kill -KILL $(grep -l debugging-pip[e] /proc/[0-9]*/cmdline | cut -d/ -f3)"
+        ),
+        call("browser", url="other.html"),
+        FINISH,
+    )
+    acme.issue(assignee=acme.engineer)
+    work_until_quiet()
+    last = model.prompts[-1]
+    refused, _, opened, _, saved, broken, missed, tab, outside, _, file = last.results[2:]
+    assert "ERR_CONNECTION_REFUSED" in refused
+    assert "“Shop”" in opened and "404" in opened and "log: ready {items: 2}" in opened
+    assert 'input "Name" = "old"' in opened
+    assert "Large for Оля: thanks" in saved and "confirm, answered with OK: Sure?" in saved
+    assert "ReferenceError: missing is not defined" in broken and "Result: 390" in broken
+    assert (
+        Attachment.objects.get(name="after.png").read().startswith(b"\x89PNG") and "![after.png](" in broken
+    )
+    assert missed.startswith("Error: Nothing") and 'button "Break it"' in missed
+    assert "8123/other.html" in tab and "Page: file://" in file and "Text: thanks" in file
+    assert len(pictures_in(last.body)) == 7
+    assert Run.objects.get().refused_hosts == [f"127.0.0.2:{model.server_port}"] and "<outside>" in outside
+
+
+def test_it_is_offered_only_where_one_is_installed(acme, model, monkeypatch):
+    model.script = in_turn(FINISH)
+    for found in ("/usr/bin/chromium", None):
+        monkeypatch.setattr(chromium, "program", lambda found=found: found)
+        acme.issue(assignee=acme.engineer), acme.issue(assignee=acme.ceo)
+        work_until_quiet()
+    assert [prompt.agent for prompt in model.prompts if "browser" in prompt.tools] == ["Engineer"]
