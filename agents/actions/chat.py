@@ -13,6 +13,8 @@ from company.access.actor import Actor, action
 from company.actions.waking import wake
 from company.core.errors import AgainstRule, TooFast
 from company.core.text import clean_text
+from company.db.rows import store
+from company.models import Channel
 from tasks.actions.chats import chat_id, open_chat
 from tasks.actions.documents import attach, attach_all
 from tasks.models import Attachment, Issue, Wait
@@ -25,9 +27,17 @@ MOST_FILES = 20
 
 @action
 def send_message(
-    actor: Actor, *, agent: Agent, body: str, files: Sequence["File[bytes]"] = ()
+    actor: Actor,
+    *,
+    agent: Agent,
+    body: str,
+    files: Sequence["File[bytes]"] = (),
+    channel: Channel | None = None,
 ) -> ChatMessage:
-    """Write to the agent and wake it. If it cannot answer now, a notice in the chat says why."""
+    """Write to the agent and wake it. If it cannot answer now, a notice in the chat says why.
+
+    The answer also goes to the `channel` that this was written in.
+    """
     chat = _chat_with(actor, agent)
     previous = messages_in(chat.id).filter(kind=Kind.TEXT).last()
     waiting = ChatMessage.objects.filter(waits_for=agent.pk, issue=chat)
@@ -38,6 +48,9 @@ def send_message(
         raise TooFast(f"{MOST_UNREAD} of your messages wait for {agent} already.", code="too_many_unread")
     _require_room(actor, chat, len(files))
     attach_all(actor, chat, files)
+    actor.member.channels.filter(relayed_chat=chat.id).update(relayed_chat=None)
+    if channel:
+        store(channel, relayed_chat=chat.id)
     never = why_no_chat(agent)
     message = append(
         chat,

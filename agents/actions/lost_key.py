@@ -9,7 +9,7 @@ from company.access.secret_key import opens, record_key
 from company.access.vault import seal
 from company.db.rows import store
 from company.db.transactions import atomically
-from company.models import Channel, Company, Member, Secret
+from company.models import Bot, Channel, Company, Member, Secret
 from company.models.lock import company_transaction
 from tasks.actions.inbox import alert
 from tasks.models import Project
@@ -18,6 +18,7 @@ from tasks.models.intake import Source
 _USERS = {
     "model": ModelProfile,
     "alert channel": Channel,
+    "bot": Bot,
     "source": Source,
     "project": Project,
     "agent": Member,

@@ -181,6 +181,7 @@ def left_behind(actor: Actor) -> str:
         "archived role": company.roles.filter(archived=True).count(),
         "intake source": company.sources.count(),
         "routing rule": company.routing_rules.count(),
+        "bot": company.bots.count(),
         "alert channel": company.channels.filter(member=None).count(),
         "proposed note": Note.objects.filter(company=company, status=Note.Status.PROPOSED).count(),
         "older note": max(_accepted_notes(company).count() - MOST_NOTES, 0),

@@ -8,13 +8,14 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils import timezone
 
+from agents.notifications.bots import actions as bots
 from agents.notifications.preferences import add_own_channel, choose_topics, preferences_of, set_preferences
 from company.access.actor import Actor
 from company.access.queries import find
 from company.actions.channels import remove_channel, try_channel
 from company.core.errors import Malformed
 from company.core.text import one_line
-from company.models import Channel, Topic
+from company.models import Bot, Channel, Topic
 from company.models.lock import company_transaction
 from company.web.pages.frame import route
 from tasks.pages.fields import whole_number
@@ -26,18 +27,21 @@ from tasks.rules.notifications import detail, headline, path_of, topic_of
 MOST_AT_ONCE = 3
 
 
-def show(request: HttpRequest, actor: Actor) -> HttpResponse:
+def show(request: HttpRequest, actor: Actor, **more: object) -> HttpResponse:
+    channels = list(actor.member.channels.order_by("created_at"))
     chosen = preferences_of(actor.member)
     # Until a digest is scheduled, the browser knows the zone better.
     zone = chosen.timezone if chosen.digest_due_at else timezone.get_current_timezone_name()
     context = {
         "chosen": chosen,
-        "channels": actor.member.channels.order_by("created_at"),
+        "channels": channels,
+        "bots": actor.company.bots.order_by("created_at"),
+        "linked": {channel.bot_id for channel in channels},
         "topics": list(Topic),
         "zone": zone,
         "zones": zone_names().values(),
     }
-    return render(request, "agents/notifications.html", context)
+    return render(request, "agents/notifications.html", context | more)
 
 
 def save(request: HttpRequest, actor: Actor) -> None:
@@ -66,6 +70,20 @@ def send_test(request: HttpRequest, actor: Actor, id: UUID) -> None:
 
 def remove(request: HttpRequest, actor: Actor, id: UUID) -> None:
     remove_channel(actor, channel=find(actor, Channel, id))
+
+
+def add_bot(request: HttpRequest, actor: Actor) -> None:
+    bots.add_bot(actor, **{name: request.POST.get(name, "") for name in ("kind", "token", "app_token")})
+
+
+def link_bot(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
+    bot = find(actor, Bot, id)
+    code = bots.make_link_code(actor, bot=bot)
+    return show(request, actor, linking=bot, code=code, link_url=bots.link_url(bot, code))
+
+
+def remove_bot(request: HttpRequest, actor: Actor, id: UUID) -> None:
+    bots.remove_bot(actor, bot=find(actor, Bot, id))
 
 
 def for_browser(request: HttpRequest, actor: Actor) -> HttpResponse:
@@ -99,4 +117,7 @@ urlpatterns = [
     route("notifications/channels", name="channel-add", post=add),
     route("notifications/channels/<uuid:id>/test", name="channel-test", post=send_test),
     route("notifications/channels/<uuid:id>/remove", name="channel-remove", post=remove),
+    route("notifications/bots", name="bot-add", post=add_bot),
+    route("notifications/bots/<uuid:id>/link", name="bot-link", post=link_bot),
+    route("notifications/bots/<uuid:id>/remove", name="bot-remove", post=remove_bot),
 ]

@@ -9,9 +9,10 @@ from django.utils import timezone
 from agents.models import ChatMessage, Run
 from company.access.actor import Actor
 from company.access.vault import redact
+from company.actions.alerts import queue_alert
 from company.core.text import storable
 from company.db.rows import insert
-from company.models import Member
+from company.models import Channel, Member
 from tasks.models import Issue, Wait
 
 Kind = ChatMessage.Kind
@@ -42,7 +43,10 @@ def say(chat: Issue, kind: Kind, body: str, run: Run | None = None) -> None:
     """Add a line for the person to read: the agent's answer, or the code's own words."""
     is_answer = run is not None and kind == Kind.TEXT
     author = run.agent.member if run and is_answer else Actor.system(chat.company_id).member
-    append(chat, author, body, kind=kind, run_id=run and run.id)
+    line = append(chat, author, body, kind=kind, run_id=run and run.id)
+    if line.body.strip():
+        relays = Channel.objects.filter(member=chat.creator_id, relayed_chat=chat.id)
+        queue_alert(relays, line.body, is_whole=True)
 
 
 def answer(run: Run, text: str, *, is_cut_off: bool = False) -> None:

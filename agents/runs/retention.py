@@ -11,7 +11,7 @@ from django.utils import timezone
 from agents.models import Bookmark, Image, Process, Run, Step, TaintedKey
 from company.actions.sweeps import sweep
 from company.db.transactions import atomically
-from company.models import ApiKey, Company
+from company.models import ApiKey, BotMessage, Company, LinkCode
 from tasks.models import ENDED, InboxItem
 from tasks.models.intake import Event, Post
 
@@ -48,6 +48,7 @@ def prune() -> None:
     now = timezone.now()
     yesterday = now - timedelta(days=1)
     _delete(Session.objects.filter(expire_date__lt=now))
+    _delete(LinkCode.objects.filter(expires_at__lt=now))
     _delete(TaintedKey.objects.filter(until__lt=now))
     _delete(Process.objects.filter(seen_at__lt=yesterday))
     _delete(ApiKey.objects.filter(run_id__isnull=False, revoked_at__lt=yesterday))
@@ -59,7 +60,14 @@ def prune() -> None:
 def _prune_company(company: Company) -> None:
     cutoff = timezone.now() - timedelta(days=max(company.retention_days, FEWEST_DAYS))
     _delete(InboxItem.objects.filter(member__company=company, handled_at__lt=cutoff))
+    _delete(_spent_bot_messages(company.id, cutoff))
     _delete(_spent_events(company.id, cutoff))
+
+
+def _spent_bot_messages(company_id: UUID, cutoff: datetime) -> QuerySet[BotMessage]:
+    """One that shows an inbox item stays as long as that does, since a reply to it finds the item."""
+    has_item = Exists(InboxItem.objects.filter(pk=OuterRef("item_id")))
+    return BotMessage.objects.filter(~has_item, channel__company=company_id, created_at__lt=cutoff)
 
 
 def _spent_events(company_id: UUID, cutoff: datetime) -> QuerySet[Event]:

@@ -10,7 +10,7 @@ from agents.scheduler.tick import LONG_WAIT
 from agents.spend.alerts import alert_key
 from company.actions.sweeps import lasting_failures, sweep
 from company.db.rows import store
-from company.models import Budget, Member
+from company.models import Bot, Budget, Member
 from company.models.lock import company_transaction
 from tasks.actions.projects import SOURCE_STOPPED
 from tasks.intake.events import STUCK
@@ -81,6 +81,10 @@ def _agent_lacks_model(item: InboxItem, *_: str) -> bool:
     return agents.filter(adapter=Agent.Adapter.LLM, model=None).exists()
 
 
+def _bot_is_deaf(item: InboxItem, id: str, *_: str) -> bool:
+    return Bot.objects.filter(pk=id).exclude(problem="").exists()
+
+
 def _agents_queue(item: InboxItem, *_: str) -> bool:
     return Member.objects.filter(company=item.company_id, wake_at__lt=timezone.now() - LONG_WAIT).exists()
 
@@ -125,6 +129,7 @@ _STILL_HOLDS: dict[str, Callable[..., bool]] = {
     "deferred": _agent_keeps_failing,
     "fallback": _model_is_silent,
     "no model": _agent_lacks_model,
+    "bot": _bot_is_deaf,
     "queue": _agents_queue,
     "source": _project_is_stopped,
     "forge": _forge_has_problem,

@@ -93,20 +93,20 @@ def claimed(channel: Channel) -> Iterator[list[Alert]]:
         unclaimed = Channel.objects.filter(pk=channel.pk, quiet_until=channel.quiet_until)
         is_mine = unclaimed.update(quiet_until=until)
         if is_mine:
-            replace_uncertain(channel)
+            _replace_uncertain(channel)
     yield _current_alerts(channel) if is_mine else []
     if is_mine:
         with atomically():
             Channel.objects.filter(pk=channel.pk, quiet_until=until).update(quiet_until=timezone.now())
 
 
-def replace_uncertain(channel: Channel) -> None:
+def _replace_uncertain(channel: Channel) -> None:
     """No service can be asked whether a message arrived. Saying so neither doubles it nor hides it."""
-    if channel.outbox.filter(is_under_way=True).delete()[0]:
+    if first := channel.outbox.filter(is_under_way=True).order_by("id").first():
         inbox = f"{server_url()}/{channel.company.issue_prefix}/inbox"
-        channel.outbox.create(
-            text=f"The last message may not have reached you. Your inbox has it all: {inbox}"
-        )
+        text = f"The last message may not have reached you. The board has it: {inbox}"
+        store(first, text=text, item_id=None, is_whole=False, is_under_way=False)
+        channel.outbox.filter(is_under_way=True).delete()
 
 
 def _current_alerts(channel: Channel) -> list[Alert]:
@@ -130,11 +130,14 @@ def note_delivered(channel: Channel, alerts: list[Alert], *, quiet_for: timedelt
         store(channel, failures=0, quiet_until=timezone.now() + quiet_for)
 
 
-def note_failure(channel: Channel, retry_after: timedelta | None = None) -> None:
-    """The service did not take the message, so it is sent again later."""
+def note_failure(
+    channel: Channel, retry_after: timedelta | None = None, *, may_have_arrived: bool = False
+) -> None:
+    """The channel is tried again later."""
     backoff = retry_after or min(QUIET * 2 ** min(channel.failures, 10), LONGEST_BACKOFF)
     with atomically():
-        channel.outbox.filter(is_under_way=True).update(is_under_way=False)
+        if not may_have_arrived:
+            channel.outbox.filter(is_under_way=True).update(is_under_way=False)
         store(channel, failures=channel.failures + 1, quiet_until=timezone.now() + backoff)
         for dropped in channel.outbox.order_by("-id")[LONGEST_OUTBOX : LONGEST_OUTBOX + 1]:
             channel.outbox.filter(pk__lte=dropped.pk).delete()

@@ -52,8 +52,8 @@ class Channel(Row):
     chat = models.CharField(max_length=100, default="", editable=False)
     #: When the person last wrote there, by the service's clock.
     heard_at = models.DateTimeField(null=True, editable=False)
-    #: The person has written to the CEO from here, and what the CEO says after this moment is sent here.
-    relays_since = models.DateTimeField(null=True, editable=False)
+    #: The chat with an agent to which the person last wrote from here. Its answers come here.
+    relayed_chat = models.UUIDField(null=True, editable=False)
 
     class Meta:
         verbose_name = "alert channel"

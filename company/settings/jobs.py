@@ -36,6 +36,8 @@ _SECONDS_BETWEEN = {
     "tasks.fire_overdue_routines": 30,
     "agents.sweep_forges": 5,
     "agents.clear_notices": 10,
+    "agents.listen_to_bots": 5,
+    "agents.send_to_bots": 10,
     "agents.remind": 60,
     "agents.send_digests": 60,
     "agents.sweep_routing": 15,

@@ -130,6 +130,10 @@ def _settle_plan(actor: Actor, approval: Approval) -> None:
     approved = approval.status == Approval.Status.APPROVED
     note = f"The plan was {approval.status}. {approval.note}".strip()
     add_move_comment(actor, approval.issue, note, field="decisionNote")
+    # The answer is to the steps that were shown. Those that the planner has added since are asked about next.
+    shown, planner = {step.split()[0] for step in approval.payload["steps"]}, approval.requester
     for step in _drafted_steps(approval.issue):
-        step.refresh_from_db()
-        move(actor, step, Status.TODO if approved else Status.CANCELLED)
+        if step.identifier in shown or not planner.is_active:
+            step.refresh_from_db()
+            move(actor, step, Status.TODO if approved else Status.CANCELLED)
+    submit_plan(Actor(planner), approval.issue)

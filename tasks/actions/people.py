@@ -11,7 +11,7 @@ from company.actions.invitations import clean_access
 from company.actions.keys import revoke_keys_made_by
 from company.core.errors import AgainstRule, NotFound
 from company.db.rows import store
-from company.models import Invitation, Member
+from company.models import Invitation, LinkCode, Member
 from company.models.lock import company_transaction
 from tasks.actions.inbox import alert
 from tasks.actions.offboarding import hand_over_all
@@ -51,6 +51,7 @@ def remove_person(actor: Actor, *, person: Member) -> Member:
         hand_over_all(person, heir)
         for channel in person.channels.all():
             delete_channel(channel)
+        LinkCode.objects.filter(member=person).delete()
         summary = "left" if person == actor.member else f"removed {person}"
         record(actor, "person.removed", f"{summary}; {heir} has their work")
     return heir

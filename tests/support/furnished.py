@@ -8,7 +8,8 @@ from django.core.files.base import ContentFile
 from agents.models import Run
 from agents.models.mcp import McpServer
 from company.access.actor import Actor
-from company.models import Member
+from company.actions.secrets import store_secret
+from company.models import Bot, Member
 from tasks.actions.approvals import request_approval
 from tasks.actions.documents import attach
 from tasks.models import Issue
@@ -52,6 +53,11 @@ def furnish(owner):
     config = {"command": "", "args": [], "env": {}, "url": "", "headers": {}, "timeoutSeconds": 1}
     server = McpServer.objects.create(company=owner.company, name="server", config=config)
     tool = server.tools.create(company=owner.company, name="server_tool", remote_name="tool")
+    token = store_secret(owner.company, "bot", "1:never-used", managed=True)
+    bot = Bot.objects.create(
+        company=owner.company, kind="telegram", name="@bot", identity=uuid4(), token=token
+    )
+    ids["bot"] = str(bot.id)
     ids |= {"server": str(server.id), "tool": str(tool.id)}
     return ids | {"run": str(run.id), "number": "1", "version": "1"}
 

@@ -2,6 +2,8 @@
 
 from abc import abstractmethod
 from enum import Enum, auto
+from functools import cache
+from ssl import SSLContext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from company.access.vault import reveal
@@ -54,14 +56,15 @@ def title_of(text: str) -> str:
 
 
 def send(
-    url: str, payload: dict[str, Any], headers: dict[str, str]
+    url: str, payload: dict[str, Any], headers: dict[str, str], *, as_form: bool = False
 ) -> "tuple[httpx.Response, dict[str, Any]]":
     """The response, and its JSON if it has any."""
     import httpx  # slow to import
 
     # An error's own text can hold the address, and Telegram's holds the token.
     try:
-        response = httpx.post(url, json=payload, headers=headers, timeout=TIMEOUT_SECONDS)
+        body: dict[str, Any] = {"data" if as_form else "json": payload}
+        response = httpx.post(url, headers=headers, timeout=TIMEOUT_SECONDS, verify=_tls(), **body)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         raise PostError(Outcome.LATER, f"it could not be reached ({type(error).__name__})") from None
     except httpx.HTTPError as error:
@@ -71,6 +74,14 @@ def send(
     except ValueError:
         reply = None
     return response, reply if isinstance(reply, dict) else {}
+
+
+@cache
+def _tls() -> SSLContext:
+    """Reading the certificates takes longer than all the rest of a call."""
+    import httpx
+
+    return httpx.create_ssl_context()
 
 
 def outcome_of(status: int) -> Outcome:

@@ -16,7 +16,7 @@ from tasks.intake.services.chat import COMMANDS, Bot, Chat, Outcome, PostError, 
 FRESH_SECONDS = 300
 #: Slack advises this length, and splits longer texts into several messages.
 TEXT_LENGTH = 4000
-_WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
+WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
 _OUTCOMES = {
     "ratelimited": Outcome.LATER,
     "rate_limited": Outcome.LATER,
@@ -61,7 +61,7 @@ class MessageEnvelope(Payload):
         """Without an opening mention of the app. Slack does not always say which user that is."""
         bots = [re.escape(each.user_id) for each in self.authorizations if each.is_bot]
         app = "|".join(bots) or r"\w+"
-        return _plain(re.sub(rf"^\s*<@(?:{app})(?:\|[^<>]*)?>[:,]?", "", self.event.text)).strip()
+        return plain_text(re.sub(rf"^\s*<@(?:{app})(?:\|[^<>]*)?>[:,]?", "", self.event.text)).strip()
 
 
 class Slack(Chat):
@@ -83,7 +83,7 @@ class Slack(Chat):
         if (
             heading.type not in ("message", "app_mention")
             or heading.bot_id
-            or heading.subtype not in _WRITTEN_BY_PEOPLE
+            or heading.subtype not in WRITTEN_BY_PEOPLE
         ):
             return None
         delivery = parse_body(MessageEnvelope, body)
@@ -109,12 +109,18 @@ class Slack(Chat):
         inert = {"mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
         # Cut after escaping, and never through an entity.
         text = re.sub(r"&[a-z]*…$", "…", shorten(escape(text), TEXT_LENGTH))
-        headers = {"Authorization": f"Bearer {bot.token}", "Content-Type": "application/json; charset=utf-8"}
-        response, reply = send(
-            f"{bot.api_base}/chat.postMessage", {**address, **inert, "text": text}, headers
-        )
+        reply = self.call(bot, "chat.postMessage", {**address, **inert, "text": text})
+        return f"{address['channel']}:{reply.get('ts')}"
+
+    def call(
+        self, bot: Bot, method: str, payload: dict[str, Any], *, as_form: bool = False
+    ) -> dict[str, Any]:
+        headers = {"Authorization": f"Bearer {bot.token}"}
+        if not as_form:
+            headers["Content-Type"] = "application/json; charset=utf-8"
+        response, reply = send(f"{bot.api_base}/{method}", payload, headers, as_form=as_form)
         if reply.get("ok"):
-            return f"{address['channel']}:{reply.get('ts')}"
+            return reply
         # Slack reports most errors with the status 200.
         error, wait = str(reply.get("error", "")), response.headers.get("Retry-After", "")
         by_status = Outcome.REFUSED if error and response.is_success else outcome_of(response.status_code)
@@ -122,7 +128,7 @@ class Slack(Chat):
         raise PostError(_OUTCOMES.get(error, by_status), cause, float(wait) if wait.isdecimal() else 0)
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
     """Slack writes links and mentions in angle brackets, and escapes &, < and >."""
 
     def spell_out(match: re.Match[str]) -> str:

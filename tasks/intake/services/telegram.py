@@ -96,8 +96,7 @@ class Telegram(Chat):
         bot = self.bot_of(source)
         release_connection()
         with suppress(PostError, KeyError):
-            _, reply = send(f"{bot.api_base}/bot{bot.token}/getMe", {}, {})
-            return reply["result"]["username"].lower() != message.addressee.lower()
+            return self.call(bot, "getMe", {})["username"].lower() != message.addressee.lower()
         # If the bot's name is unknown, obey `pause` but not `resume`, which is the safe side.
         return message.command == "resume"
 
@@ -107,9 +106,12 @@ class Telegram(Chat):
             text = units[: 2 * (TEXT_LENGTH - 1)].decode("utf-16-le", errors="ignore") + "…"
         # With no parse_mode, nothing in the text is markup.
         payload = {**address, "text": text, "link_preview_options": {"is_disabled": True}}
-        response, reply = send(f"{bot.api_base}/bot{bot.token}/sendMessage", payload, {})
+        return f"{address['chat_id']}:{self.call(bot, 'sendMessage', payload)['message_id']}"
+
+    def call(self, bot: Bot, method: str, payload: dict[str, Any]) -> Any:
+        response, reply = send(f"{bot.api_base}/bot{bot.token}/{method}", payload, {})
         if reply.get("ok"):
-            return f"{address['chat_id']}:{reply['result']['message_id']}"
+            return reply["result"]
         cause = f"Telegram answered {reply.get('description') or response.status_code}"
         raise PostError(
             outcome_of(response.status_code), cause, reply.get("parameters", {}).get("retry_after", 0)

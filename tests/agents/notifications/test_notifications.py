@@ -174,7 +174,7 @@ def test_a_message_that_a_crash_cut_off_is_not_sent_twice_and_not_passed_over(
         patch.setattr(alerts, "note_delivered", lambda *_, **__: exit())
         alerts.send_alerts()
     alert(acme.company.id, "More trouble", key="more")
-    assert [line[:12] for line in phone()] == ["Trouble http", "More trouble", "The last mes"]
+    assert [line[:12] for line in phone()] == ["Trouble http", "The last mes", "More trouble"]
 
 
 def test_a_slow_channel_is_not_sent_to_by_a_second_worker(acme, phone, monkeypatch):
