@@ -22,16 +22,17 @@ def _has_proxy(context: Context) -> bool:
 @tool(Effect.READ, core=True, when=_has_proxy, for_owners=True, doing="asking for a host")
 def request_host(context: Context, host: str, reason: str) -> str:
     """Ask a person to let commands reach a host."""
-    wanted = _parse(host)
-    if context.approval:
-        if "host" not in context.approval.payload:
-            raise AgainstRule("This tool is gated for you, so an owner must list the host by hand.")
-        return f"Commands can now reach {wanted}."
-    owner, is_private = context.issue.project or context.actor.company, bool(private_among([wanted]))
+    wanted, owner = _parse(host), context.issue.project or context.actor.company
     owner.refresh_from_db()
-    listed = (owner.private_hosts if is_private else owner.allowed_hosts).split()
-    if any(Host.parse(each).covers(wanted) for each in listed):
-        return f"Commands can reach {wanted} already."
+    is_listed = wanted.is_among(owner.host_names)
+    # Looking up any other name would let an agent send data out in it.
+    is_private = bool(private_among([wanted])) if is_listed else wanted.looks_private
+    if wanted.is_among(owner.private_hosts.split()) or (is_listed and not is_private):
+        return f"Commands can reach {wanted}."
+    if context.approval and is_listed:
+        return f"{wanted} turns out to have a private address. Call this again to ask the instance's owner."
+    if context.approval:
+        raise AgainstRule("This did not add the host. An owner can list it in the project's settings.")
     scope = f"in {owner}" if context.issue.project else "in issues with no project"
     reason = shorten(clean_line("reason", reason, limit=10_000), REASON_LENGTH)
     why = f"{context.actor.member} says: “{reason}”"

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 import socket
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -43,6 +44,9 @@ class Host(NamedTuple):
     def covers(self, other: "Host") -> bool:
         is_named = other.name.endswith(self.name[1:]) if self.is_wildcard else other.name == self.name
         return is_named and self.port in (0, other.port)
+
+    def is_among(self, entries: Iterable[str]) -> bool:
+        return any(Host.parse(entry).covers(self) for entry in entries)
 
     @property
     def label(self) -> str:

@@ -85,6 +85,8 @@ class Scene:
     def go_on(self, instance):
         self.instance = instance
         assert instance.get(f"/agents/{self.agents['gated']}")["gatedTools"] == ["comment"]
+        kept = [instance.get(self.company), *instance.get(f"{self.company}/projects")]
+        assert [each["installsPackages"] for each in kept] == [False, False]
         [approval] = instance.get(f"{self.company}/approvals?status=pending")
         instance.post(f"/approvals/{approval['id']}/approve")
         instance.post(f"/agents/{self.agents['parked']}/resume")

@@ -14,6 +14,8 @@ from agents.workspace.sandbox import Sandbox
 from agents.workspace.toolchains import is_shareable, toolchains
 
 _FOLDER = "indexes"
+#: Each turns off a warning that means nothing in a sandbox, and that the model would pay to read.
+_QUIET = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_ROOT_USER_ACTION": "ignore", "UV_LINK_MODE": "copy"}
 #: Where package managers put the programs that they install.
 _OWN_PROGRAMS = (".local/bin", ".cargo/bin", "go/bin")
 
@@ -34,7 +36,7 @@ def combined(configs: Iterable[Config], *, is_hosts: bool) -> Config:
 
 def hand_over(box: Sandbox, config: Config, home: Path) -> Sandbox:
     """The files lie beside the home folder, where commands cannot change them, and are linked into it."""
-    folder, env = home.with_name(_FOLDER), dict(config.env)
+    folder, env = home.with_name(_FOLDER), _QUIET | config.env
     files = {name.replace("/", "-"): text.encode() for name, text in config.files.items()}
     # Java finds its home in the list of users, and not in $HOME.
     java = [f"-Duser.home={home}"] * (" " not in str(home)) + env.get("MAVEN_OPTS", "").split()

@@ -4,8 +4,6 @@ import configparser
 import os
 import re
 import shlex
-import shutil
-import sys
 import tomllib
 from base64 import b64decode
 from collections.abc import Iterable, Iterator
@@ -18,6 +16,7 @@ import tomli_w
 from platformdirs import site_config_dir, user_config_path
 
 from agents.workspace.indexes.config import Config, basic
+from agents.workspace.sandbox.masks import installed_settings
 
 _PIP_INDEXES = ("index-url", "extra-index-url", "find-links")
 _UV_INDEXES = ("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS")
@@ -27,7 +26,7 @@ _GO_SETTINGS = ("GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GONOPROXY", "GOINSECURE")
 def pip(config: Config) -> None:
     shared = [Path(each, "pip.conf") for each in site_config_dir("pip", multipath=True).split(os.pathsep)]
     own = ["~/.pip/pip.conf", _config_home() / "pip/pip.conf", user_config_path("pip") / "pip.conf"]
-    last = [Path(sys.base_prefix, "pip.conf"), os.environ.get("PIP_CONFIG_FILE")]
+    last = [installed_settings()["pip.conf"], os.environ.get("PIP_CONFIG_FILE")]
     parser = configparser.RawConfigParser(strict=False)
     if last[1] != os.devnull:
         for text in _texts(*shared, "/etc/pip.conf", *own, *last):
@@ -74,7 +73,11 @@ def uv(config: Config) -> None:
 
 def npm(config: Config) -> None:
     given = dict(_prefixed("npm_config_"))
-    shared = [given["globalconfig"]] if "globalconfig" in given else ["/etc/npmrc", npm_global_file()]
+    shared = (
+        [given["globalconfig"]]
+        if "globalconfig" in given
+        else ["/etc/npmrc", installed_settings().get("npmrc")]
+    )
     found = _assignments(_texts(*shared, given.get("userconfig", "~/.npmrc")))
     found = {
         name: re.sub(r"\$\{(\w+)\??\}", _from_environment, value) for name, value in found.items()
@@ -87,10 +90,6 @@ def npm(config: Config) -> None:
     if lines := lines + ["strict-ssl=false\n"] * (found.get("strict-ssl") == "false"):
         config.files[".npmrc"] = "".join(lines)
     config.add_certificates("NPM_CONFIG_CAFILE", found.get("cafile"))
-
-
-def npm_global_file() -> Path | None:
-    return Path(node).resolve().parents[1] / "etc/npmrc" if (node := shutil.which("node")) else None
 
 
 def _npm_authorization(found: dict[str, str], address: str) -> str:
@@ -146,7 +145,7 @@ def maven(config: Config) -> None:
         ElementTree.fromstring(
             re.sub(r"\$\{env\.(\w+)\}", lambda name: escape(_from_environment(name)), text)
         )
-        for text in _texts("~/.m2/settings.xml", maven_global_file())
+        for text in _texts("~/.m2/settings.xml", installed_settings().get("settings.xml"))
     ]
 
     def every(path: str) -> list[ElementTree.Element]:
@@ -182,10 +181,6 @@ def maven(config: Config) -> None:
     if trust := [each for each in options if each.startswith("-Djavax.net.ssl.trustStore")]:
         config.env["MAVEN_OPTS"] = " ".join(trust)
         config.certificates += [Path(each.partition("=")[2]) for each in trust if "trustStore=" in each]
-
-
-def maven_global_file() -> Path | None:
-    return Path(mvn).resolve().parents[1] / "conf/settings.xml" if (mvn := shutil.which("mvn")) else None
 
 
 def _texts(*files: Path | str | None) -> Iterator[str]:

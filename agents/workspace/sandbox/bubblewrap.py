@@ -10,6 +10,7 @@ from agents.core import process
 from agents.core.process import Outcome
 from agents.core.streams import file_of
 from agents.workspace.sandbox.access import Access
+from agents.workspace.sandbox.masks import masks
 from agents.workspace.toolchains import toolchains
 
 SCRATCH_BYTES = 2**30
@@ -35,6 +36,8 @@ def _arguments(access: Access) -> list[str | Path]:
         arguments += ["--size", str(SCRATCH_BYTES), "--tmpfs", scratch]
     for path in toolchains().readable:
         arguments += ["--ro-bind-try", path, path]
+    for path, blank in masks().items():
+        arguments += ["--ro-bind", blank, path]
     for path in toolchains().hidden:
         arguments += ["--tmpfs", path]
     for path in (access.folder, *access.writable):

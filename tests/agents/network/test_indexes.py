@@ -1,5 +1,6 @@
 """Installing packages works in a new project, through the indexes that the server uses."""
 
+import os
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from agents.actions.agents import create_agent
 from agents.workspace.indexes.managers import MANAGERS, Manager
 from agents.workspace.network import probes
+from agents.workspace.toolchains import toolchains
 from company.access.queries import role_named
 from company.actions.companies import update_company
 from tasks.actions.creating import create_issue
@@ -94,6 +96,15 @@ def test_a_link_in_the_home_folder_is_not_followed_and_broken_settings_stop_noth
     assert not list(outside.iterdir())
     assert "settings for mvn cannot be read" in caplog.text
     assert PASSWORD not in caplog.text
+
+
+def test_a_password_in_an_installations_own_settings_is_masked(take, tmp_path, monkeypatch):
+    prefix = commit_files(tmp_path / "node", {"bin/node": "", "etc/npmrc": f"//a/:_authToken={PASSWORD}"})
+    (prefix / "bin/node").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{prefix / 'bin'}:{os.environ['PATH']}")
+    monkeypatch.setitem(vars(toolchains()), "readable", [*toolchains().readable, prefix])
+
+    assert take().run_command(f"cat {prefix}/etc/npmrc").startswith("# The server's own file")
 
 
 @pytest.mark.long

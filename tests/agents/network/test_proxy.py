@@ -152,7 +152,7 @@ def test_a_refused_host_is_asked_for_allowed_with_one_click_and_traced(acme, pro
 
     refused, allowed, reached = model.prompts[-1].results
     assert f"The sandbox refused {host}. If the work needs it, call the tool request_host" in refused
-    assert (allowed, reached[-22:]) == (f"Commands can now reach {host}.", "hello\n[Exit status 0.]")
+    assert (allowed, reached[-22:]) == (f"Commands can reach {host}.", "hello\n[Exit status 0.]")
     assert (fresh(issue).status, fresh(project).host_names, fresh(project).private_hosts) == (
         "done",
         [host],
@@ -166,14 +166,18 @@ def test_a_refused_host_is_asked_for_allowed_with_one_click_and_traced(acme, pro
 
 def test_only_the_instances_owner_allows_a_private_host_and_a_no_changes_nothing(acme, model, names):
     names["wiki.example"] = "127.0.0.1"
-    asks = [call("request_host", host=host, reason="Docs.") for host in ("no.example", "wiki.example")]
+    asks = [call("request_host", host=host, reason="Docs.") for host in ("no.example", *["wiki.example"] * 2)]
     model.script = in_turn(*asks, call("finish", summary="Done."))
     acme.issue(assignee=acme.engineer)
     work_until_quiet()
     olga = acme.person("Olga", "owner")
     decide(olga, approval=Approval.objects.get(), approved=False, note="Not that one.")
     work_until_quiet()
+    # Its name is looked up only once a person has allowed it.
+    decide(olga, approval=Approval.objects.get(status="pending"), approved=True)
+    work_until_quiet()
 
+    assert fresh(acme.company).private_hosts == ""
     approval = Approval.objects.get(status="pending")
     assert "private network" in approval.payload["why"]
     with pytest.raises(Forbidden, match="owner of this Pulseboard instance"):
