@@ -1,10 +1,12 @@
 """A package manager's settings, split into what a sandbox may see and the credentials that it may not."""
 
 import netrc
+import os
 import re
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote, urlsplit, urlunsplit
 
@@ -50,7 +52,7 @@ class Config:
                 path = re.sub(r"\+?simple/$", "", unquote(parts.path).rstrip("/") + "/")
                 self.indexes.append(Index(host, scheme == "https", path, authorization or _from_netrc(host)))
             elif scheme in ("", "file") and parts.path.startswith("/"):
-                self.folders.append(Path(unquote(parts.path)))
+                self.folders += [folder := Path(unquote(parts.path)), *_folders_linked_from(folder)]
         except (ValueError, Malformed):
             return ""
         # A password with a slash in it ends the host early, and its rest is taken for the path.
@@ -64,6 +66,16 @@ class Config:
 
 def basic(user: str, password: str) -> str:
     return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
+
+
+def _folders_linked_from(index: Path) -> list[Path]:
+    """A Python index on disk keeps its files in a folder beside it, which its first pages name."""
+    files: list[Path] = []
+    with suppress(OSError), os.scandir(index) as entries:
+        for page in filter(Path.is_file, (Path(entry, "index.html") for entry in islice(entries, 5))):
+            links = re.findall(r'href="\.\./\.\./([^"/.][^"/]*)/', page.read_text(errors="replace"))
+            files += [index.with_name(name) for name in links]
+    return sorted(set(files))
 
 
 def _from_netrc(host: Host) -> str:

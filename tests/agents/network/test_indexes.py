@@ -98,6 +98,14 @@ def test_a_link_in_the_home_folder_is_not_followed_and_broken_settings_stop_noth
     assert PASSWORD not in caplog.text
 
 
+def test_an_index_on_the_servers_disk_can_be_read_but_not_its_neighbours(take, tmp_path, monkeypatch):
+    files = {"simple/tea/index.html": '<a href="../../files/tea.whl">', "files/tea.whl": "tea", "keys": "key"}
+    folder = commit_files(tmp_path / "mirror", files)
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", (folder / "simple").as_uri())
+
+    assert take().run_command(f"ls {folder}") == "files\nsimple\n[Exit status 0.]"
+
+
 def test_a_password_in_an_installations_own_settings_is_masked(take, tmp_path, monkeypatch):
     prefix = commit_files(tmp_path / "node", {"bin/node": "", "etc/npmrc": f"//a/:_authToken={PASSWORD}"})
     (prefix / "bin/node").chmod(0o755)
