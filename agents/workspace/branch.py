@@ -15,9 +15,10 @@ from agents.workspace.repository import INTEGRATION, INTEGRATION_REF, Repository
 from agents.workspace.worktree import Worktree, listed, remove
 from company.db.transactions import release_connection
 from company.models import Member
+from tasks.models import Issue
 
 #: Never committed, even where the repository has no .gitignore.
-_ALWAYS_IGNORED = (
+ALWAYS_IGNORED = (
     *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".coverage"),
     *("*.egg-info/", ".venv/", "node_modules/", ".DS_Store"),
 )
@@ -69,7 +70,7 @@ class Branch:
             self.note_accepted(tip)
             self.git("update-ref", "HEAD", tip)
         self._exclude.parent.mkdir(exist_ok=True)
-        self._exclude.write_text("\n".join(_ALWAYS_IGNORED) + "\n")
+        self._exclude.write_text("\n".join(ALWAYS_IGNORED) + "\n")
 
     def note_accepted(self, tip: str) -> None:
         """Tell this repository where the integration branch and the tags are."""
@@ -109,10 +110,7 @@ class Branch:
         return tip
 
     def commit(self, tree: str, parents: list[str], message: str, author: Member | None) -> str:
-        identifier = self.workspace.issue.identifier
-        text = f"{identifier}: {message.strip().removeprefix(f'{identifier}:').strip()}"
-        trailer = f"\n\nCo-Authored-By: {author} <{author.id.hex}@pulseboard.invalid>" if author else ""
-        return self.git.commit(tree, parents, text + trailer)
+        return self.git.commit(tree, parents, commit_message(self.workspace.issue, message, author))
 
     def catch_up(self, author: Member) -> None:
         """Bring accepted work into the folder. Conflicts are left in its files, between markers."""
@@ -206,3 +204,8 @@ class Branch:
     def base_of(self, commit: str) -> str:
         """The newest accepted commit that it builds on."""
         return self.git("merge-base", INTEGRATION_REF, commit)
+
+
+def commit_message(issue: Issue, message: str, author: Member | None) -> str:
+    text = f"{issue.identifier}: {message.strip().removeprefix(f'{issue.identifier}:').strip()}"
+    return f"{text}\n\nCo-Authored-By: {author} <{author.id.hex}@pulseboard.invalid>" if author else text

@@ -1,8 +1,10 @@
 """Running a project's check on one commit."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
+from uuid import UUID
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -11,11 +13,13 @@ from agents.core.tokens import clip
 from agents.models import Workspace
 from agents.workspace.actions import Check
 from agents.workspace.commands import clean_checkout, run_of
+from agents.workspace.git import Git
 from agents.workspace.network.policy import Policy
+from agents.workspace.passes import Passes
 from agents.workspace.repository import Repository
 from agents.workspace.sandbox import Sandbox
 from agents.workspace.sandbox.traffic import note_on
-from agents.workspace.setup_hosts import run_setup
+from agents.workspace.warm.starting import run_setup_warm
 from company.access.vault import redact
 from company.core.errors import AgainstRule
 from company.db.transactions import release_connection
@@ -30,33 +34,39 @@ class CheckStopped(AgainstRule):
 
 def run_check(workspace: Workspace, commit: str, should_stop: Poll, *, approved: bool = False) -> Check:
     assert workspace.project, "a plain folder has no check"
-    repository, policy = Repository(workspace.project), Policy(workspace.project, run_of(workspace))
-    place, alternates = workspace.root / "check", [workspace.git_dir, repository.path]
     release_connection()
     with _lock_of(workspace):
-        checkout = clean_checkout(policy, commit, place, alternates, approved=approved)
-        check = check_commit(repository, checkout, should_stop)
-    check = replace(check, output=clip(redact(workspace.project.company, check.output), OUTPUT_TOKENS))
-    if commit != workspace.head:
-        # It is the accepted work, or a merge that is about to be.
-        record = _key(workspace.project, commit) + check.output if check.passed else ""
-        _last_check(workspace.project).write_bytes(record.encode())
+        return check_once(
+            workspace.project,
+            commit,
+            workspace.root,
+            should_stop,
+            approved=approved,
+            run_id=run_of(workspace),
+        )
+
+
+def check_once(
+    project: Project,
+    commit: str,
+    root: Path,
+    should_stop: Poll,
+    *,
+    approved: bool,
+    run_id: UUID | None = None,
+) -> Check:
+    """Check a commit of the git folder under `root`, unless the same files have passed the same commands."""
+    repository, passes = Repository(project), Passes(project)
+    tree = Git(root / "git")("rev-parse", f"{commit}^{{tree}}")
+    if check := passes.find(tree):
+        return check
+    alternates = [root / "git", repository.path]
+    checkout = clean_checkout(Policy(project, run_id), commit, root / "check", alternates, approved=approved)
+    check = check_commit(repository, checkout, should_stop, run_setup_warm)
+    check = replace(check, output=clip(redact(project.company, check.output), OUTPUT_TOKENS))
+    if check.passed:
+        passes.add(tree, check)
     return check
-
-
-def passed_check(project: Project, commit: str) -> Check | None:
-    """The last check of accepted work, if this very commit passed it with the commands of now."""
-    file, key = _last_check(project), _key(project, commit)
-    text = file.read_bytes().decode(errors="replace") if file.exists() else ""
-    return Check(project.check_command, True, text.removeprefix(key)) if text.startswith(key) else None
-
-
-def _last_check(project: Project) -> Path:
-    return Repository(project).path / "LAST_CHECK"
-
-
-def _key(project: Project, commit: str) -> str:
-    return f"{commit}\0{project.setup_command}\0{project.check_command}\0"
 
 
 def is_being_checked(workspace: Workspace) -> bool:
@@ -73,13 +83,16 @@ def _lock_of(workspace: Workspace) -> BaseFileLock:
 
 
 def check_commit(
-    repository: Repository, checkout: AbstractContextManager[Sandbox], should_stop: Poll
+    repository: Repository,
+    checkout: AbstractContextManager[Sandbox],
+    should_stop: Poll,
+    set_up: Callable[[Repository, Sandbox, Poll], Outcome],
 ) -> Check:
     """In a clean checkout, so that only what is committed can make it pass."""
     project, command, outcome = repository.project, "", Outcome(0, "")
     with checkout as box:
         if project.setup_command:
-            command, outcome = project.setup_command, run_setup(repository, box, should_stop)
+            command, outcome = project.setup_command, set_up(repository, box, should_stop)
         if project.check_command and outcome.ok:
             command, outcome = (
                 project.check_command,

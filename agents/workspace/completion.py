@@ -5,12 +5,13 @@ from uuid import UUID
 from agents.models import Workspace
 from agents.workspace.actions import begin_check, record_check, record_saved
 from agents.workspace.branch import Branch
-from agents.workspace.checks import passed_check, run_check
+from agents.workspace.checks import run_check
 from agents.workspace.commands import check_approval_reason, may_use_host, stop_switch
 from agents.workspace.lifecycle import claim_workspace, open_workspace, workspace_of
 from agents.workspace.repository import Repository
 from agents.workspace.sandbox import NoSandbox
 from agents.workspace.saving import save_work
+from agents.workspace.setup import Setup
 from company.access.actor import Actor
 from company.access.policy import ApprovalRequired
 from company.core.errors import AgainstRule
@@ -38,7 +39,9 @@ def _committed(actor: Actor, issue: Issue) -> Workspace | None:
     workspace = workspace_of(issue)
     if workspace and (workspace.is_on_disk or workspace.files):
         workspace = open_workspace(actor, issue)
-        save_work(actor, workspace, issue.title)
+        # A set-up that began ahead of the first command may have scratch files there.
+        with Setup(workspace).locked():
+            save_work(actor, workspace, issue.title)
     return workspace
 
 
@@ -47,16 +50,13 @@ def _check(actor: Actor, issue: Issue, workspace: Workspace) -> None:
         raise ApprovalRequired(why, code=NoSandbox.code)
     begin_check(actor, issue=issue)
     head = commit = workspace.head
-    check = None
     if not issue.has_changes and workspace.project:
         # With no changes of its own, the issue answers for the accepted work as it stands now.
         branch = Branch(workspace)
         with branch.locked():
             branch.start()
             commit = Repository(workspace.project).refresh()
-        # A planner would otherwise repeat the check of the last merge.
-        check = None if issue.authors else passed_check(workspace.project, commit)
-    check = check or run_check(workspace, commit, stop_switch(actor, issue), approved=may_use_host(actor))
+    check = run_check(workspace, commit, stop_switch(actor, issue), approved=may_use_host(actor))
     record_check(actor, issue=issue, workspace=workspace, head=head, check=check)
     if not check.passed:
         raise CheckFailed(

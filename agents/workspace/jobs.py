@@ -5,13 +5,19 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from agents.models import Workspace
-from agents.workspace.merging import awaiting_merge, merge_accepted
+from agents.runs.threads import stopping
+from agents.workspace.merge_queue import awaiting_merge
+from agents.workspace.merging import merge_accepted
+from agents.workspace.preparing import PREPARE_JOB, prepare
 from agents.workspace.repository import REFRESH_JOB, Repository
 from agents.workspace.saving import keep_work, remove_checkout
+from agents.workspace.warm import store
+from agents.workspace.warm.building import SNAPSHOT_JOB, make_snapshot
 from company.actions import sweeps
 from company.actions.sweeps import watched
 from company.celery import app, enqueue
 from company.core.errors import Refusal
+from company.db.transactions import release_connection
 from tasks.actions.delivery import SAVE_JOB
 from tasks.actions.finishing import MERGE_JOB
 from tasks.models import Issue, Project, Status
@@ -37,8 +43,20 @@ def refresh(project_id: str) -> None:
         Repository(Project.objects.get(pk=project_id)).refresh()
 
 
+def snapshot(project_id: str) -> None:
+    project = Project.objects.filter(pk=project_id, company__paused=False)
+
+    def should_stop() -> bool:
+        is_wanted = project.exists()
+        release_connection()
+        return stopping.is_set() or not is_wanted
+
+    for each in project.all():
+        make_snapshot(Repository(each), should_stop, waits=False)
+
+
 def sweep() -> None:
-    """Enqueue jobs that were lost, and remove the checkouts of issues that have ended."""
+    """Enqueue jobs that were lost, and remove the checkouts of issues that have ended and old snapshots."""
     for issue_id in dict(awaiting_merge().values_list("project", "id")).values():
         enqueue(MERGE_JOB, issue_id)
     for issue_id in _left_unsaved().values_list("id", flat=True)[:SWEEP_BATCH]:
@@ -55,9 +73,12 @@ def sweep() -> None:
         company="issue__company",
         most=SWEEP_BATCH,
     )
+    store.prune()
 
 
 app.task(name=MERGE_JOB)(watched("merge accepted work", merge_accepted, Issue))
 app.task(name=SAVE_JOB)(watched("commit an issue's files", save, Issue))
 app.task(name=REFRESH_JOB)(watched("read a project's repository", refresh, Project))
+app.task(name=SNAPSHOT_JOB)(watched("set a project up ahead", snapshot, Project))
+app.task(name=PREPARE_JOB)(prepare)
 app.task(name="agents.sweep_workspaces")(watched("look after workspaces", sweep))

@@ -1,45 +1,32 @@
-"""Merging accepted work into a project's integration branch, one issue at a time."""
+"""Merging accepted work into a project's integration branch, in batches under one check."""
 
 import logging
-from collections.abc import Callable
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
 from django.db import Error as DatabaseError
-from django.db.models import QuerySet
 from filelock import FileLock, Timeout
 
-from agents.core.tokens import clip
-from agents.models import Workspace
+from agents.models import Run
 from agents.runs.threads import stopping
-from agents.workspace import lfs
-from agents.workspace.actions import record_check
-from agents.workspace.branch import Branch
-from agents.workspace.checks import CheckStopped, run_check
-from agents.workspace.lifecycle import mark, workspace_of
-from agents.workspace.repository import INTEGRATION, INTEGRATION_REF, Repository
-from company.access.actor import Actor
-from company.actions.activity import record
-from company.core.errors import AgainstRule, Refusal
-from company.db.rows import store
+from agents.workspace.actions import Check
+from agents.workspace.candidates import Candidates, candidates_on
+from agents.workspace.checks import CheckStopped, check_once
+from agents.workspace.merge_queue import QueuedIssue, awaiting_merge
+from agents.workspace.repository import INTEGRATION_REF
+from company.core.errors import Refusal
 from company.db.transactions import release_connection
-from company.models import Company
 from company.models.lock import company_transaction
-from tasks.actions.finishing import require_no_open_sub_issues, send_back
-from tasks.actions.handover import hand_to_person
-from tasks.actions.moves import move
-from tasks.models import Issue, Project, Status, Wait
+from tasks.actions.finishing import require_no_open_sub_issues
+from tasks.models import Issue, Status, Wait
 
 log = logging.getLogger(__name__)
 
-_CANDIDATE_REF = "refs/candidate"
-
-
-def awaiting_merge() -> QuerySet[Issue]:
-    running = Company.objects.filter(paused=False)
-    accepted = Issue.objects.filter(company__in=running, status=Status.IN_REVIEW, waits_for=Wait.MERGE)
-    return accepted.exclude(project__delivery=Project.Delivery.PULL_REQUEST)
+BATCH_SIZE = 16
+#: The longest wait for reviews that are under way. One that just misses a batch costs another check.
+GATHER_SECONDS = 2
 
 
 def merge_accepted(issue_id: str) -> None:
@@ -52,101 +39,97 @@ def merge_accepted(issue_id: str) -> None:
     with suppress(Timeout):
         while queue.exists() and not stopping.is_set():
             with lock:
-                if issue := queue.first():
-                    _Merge(issue).attempt()
+                _gather(named)
+                if issues := list(queue[:BATCH_SIZE]):
+                    _attempt([QueuedIssue(issue) for issue in issues])
 
 
-class _Merge:
-    def __init__(self, issue: Issue) -> None:
-        self.issue, self.system = issue, Actor.system(issue.company_id)
-        self.workspace = workspace_of(issue)
-        self.head = self.workspace.head if self.workspace else ""
-
-    def attempt(self) -> None:
-        try:
-            if not (self.workspace and self.head and self.issue.project):
-                raise AgainstRule("Its commits belong to the project that it was moved from.")
-            self._merge(self.workspace, Repository(self.issue.project))
-        except CheckStopped:
-            pass
-        except DatabaseError:
-            raise
-        except Exception as error:
-            if not isinstance(error, Refusal):
-                log.exception("Merging %s broke", self.issue)
-            reason = f"{self.issue} was accepted but cannot be merged. {error}"
-            self._conclude(lambda: hand_to_person(self.system, self.issue, reason))
-
-    def _merge(self, workspace: Workspace, repository: Repository) -> None:
-        branch, tip = Branch(workspace), repository.refresh()
-        if not branch.builds_on(tip, self.head):
-            why = "The project's history has been replaced since this was written. When you go on, your "
-            return self._send_back(workspace, why + "changes will be on top of the new one. Finish again.")
-        with branch.locked():
-            branch.note_accepted(tip)
-        if branch.git.contains(tip, self.head):
-            # Already merged: a worker died between moving the branch and recording that.
-            return self._conclude(lambda: self._finish(workspace, tip))
-        merge = branch.git.merge(INTEGRATION, self.head)
-        if merge.conflicts:
-            return self._send_back(
-                workspace,
-                "This conflicts with work that was accepted first. When you go on, your files will "
-                "have both versions between conflict markers. Keep what both meant, then finish again.",
-                "\n".join(merge.conflicts[:30]),
-            )
-        candidate = branch.commit(merge.tree, [tip, self.head], self.issue.title, self.issue.assignee)
-        if repository.project.check_command:
-            # With no sandbox, this commit can only have passed if the instance's owner approved its check.
-            approved = bool(workspace.check_passed) and workspace.checked_head == self.head
-            check = run_check(workspace, candidate, self._should_stop, approved=approved)
-            record_check(self.system, issue=self.issue, workspace=workspace, head=self.head, check=check)
-            if not check.passed:
-                why = "The check fails once this is merged with the other accepted work. When you go on, "
-                return self._send_back(workspace, why + "your files will include that work.", check.output)
-        return self._publish(branch, repository, tip, candidate)
-
-    def _publish(self, branch: Branch, repository: Repository, tip: str, candidate: str) -> None:
-        def advance() -> None:
-            require_no_open_sub_issues(self.issue)
-            repository.git("update-ref", INTEGRATION_REF, candidate, tip)
-            self._finish(branch.workspace, candidate)
-
-        with branch.locked():
-            branch.git("update-ref", _CANDIDATE_REF, candidate)
-        with repository.locked():
-            # If the source's new commits came in during the check, the issue stays first in the queue.
-            if repository.tip() == tip and not self._should_stop():
-                repository.git.clear_locks()
-                repository.git("fetch", "--quiet", "--no-tags", str(branch.git.git_dir), _CANDIDATE_REF)
-                lfs.copy_objects(branch.git.git_dir, repository.path)
-                # Under the company's lock, so that work which a person has just cancelled is not merged.
-                self._conclude(advance)
-
-    def _finish(self, workspace: Workspace, commit: str) -> None:
-        store(workspace, merged_as=commit)
-        summary = f"merged {self.issue} into {INTEGRATION}"
-        record(self.system, "issue.merged", summary, issue_id=self.issue.id, commit=commit)
-        store(self.issue, has_changes=False)
-        move(self.system, self.issue, Status.DONE)
-
-    def _send_back(self, workspace: Workspace, why: str, evidence: str = "") -> None:
-        mark(workspace, caught_up_for="")
-        # As a code block, in which an @name mentions nobody.
-        quoted = "".join(f"    {line}\n" for line in clip(evidence, 1500).splitlines())
-        self._conclude(lambda: send_back(self.system, self.issue, f"{why}\n\n{quoted}".strip()))
-
-    def _conclude(self, outcome: Callable[[], object]) -> None:
-        with company_transaction(self.issue.company_id):
-            if self._is_wanted():
-                self.issue.refresh_from_db()
-                outcome()
-
-    def _is_wanted(self) -> bool:
-        same = awaiting_merge().filter(pk=self.issue.pk, project=self.issue.project_id)
-        return (same.filter(workspaces__head=self.head) if self.head else same).exists()
-
-    def _should_stop(self) -> bool:
-        wanted = self._is_wanted()
+def _gather(issue: Issue) -> None:
+    if not (issue.project and issue.project.check_command):
+        return
+    live = Run.objects.filter(company=issue.company_id, kind=Run.Kind.REPLY, status=Run.Status.RUNNING)
+    reviews = live.filter(
+        issue__project=issue.project, issue__status=Status.IN_REVIEW, issue__waits_for=Wait.NOTHING
+    )
+    deadline = time.monotonic() + GATHER_SECONDS
+    while reviews.exists() and time.monotonic() < deadline:
         release_connection()
-        return not wanted or stopping.is_set()
+        stopping.wait(0.1)
+
+
+def _attempt(batch: list[QueuedIssue]) -> None:
+    try:
+        _merge(batch)
+    except CheckStopped:
+        pass
+    except DatabaseError:
+        raise
+    except Exception as error:
+        if len(batch) > 1:
+            # One at a time, until the issue that causes this is the first.
+            return _attempt(batch[:1])
+        if not isinstance(error, Refusal):
+            log.exception("Merging %s broke", batch[0].issue)
+        batch[0].give_up(error)
+
+
+def _merge(batch: list[QueuedIssue]) -> None:
+    repository = batch[0].branch.repository
+    assert repository, "only a project's work is merged"
+    tip = repository.refresh()
+    with candidates_on(repository, tip) as candidates:
+        # One that conflicts only with another of the batch stays in the queue, since that other may yet fail.
+        batch = [each for each in batch if each.fits(tip) and candidates.add(each.branch, each.head)]
+        good, passed, failed = _find_failure(batch, candidates)
+        if good and not _publish(batch[:good], candidates, passed):
+            return
+    if failed:
+        batch[good].record(failed)
+        why = "The check fails once this is merged with the other accepted work. When you go on, "
+        batch[good].send_back(why + "your files will include that work.", failed.output)
+
+
+def _find_failure(batch: list[QueuedIssue], candidates: Candidates) -> tuple[int, Check | None, Check | None]:
+    """How many pass together from the start, their check, and the check that fails with one more."""
+    project = candidates.repository.project
+    if not project.check_command:
+        return len(batch), None, None
+    approved = all(each.has_passed_alone for each in batch)
+    good, bad, count, passed, failed = 0, len(batch) + 1, len(batch), None, None
+    while bad - good > 1:
+        commit = candidates.commits[count - 1]
+        check = check_once(project, commit, candidates.root, lambda: _should_stop(batch), approved=approved)
+        if check.passed:
+            good, passed = count, check
+        else:
+            bad, failed = count, check
+        count = (good + bad) // 2
+    return good, passed, failed
+
+
+def _publish(batch: list[QueuedIssue], candidates: Candidates, check: Check | None) -> bool:
+    """False if something has changed since the check. The issues then stay first in the queue."""
+    repository = candidates.repository
+    with repository.locked():
+        if repository.tip() != candidates.tip or _should_stop(batch):
+            return False
+        candidates.copy_to_repository(len(batch))
+        # Under the company's lock, so that work which a person has just cancelled is not merged.
+        with company_transaction(repository.project.company_id):
+            if not all(each.is_wanted() for each in batch):
+                return False
+            for each in batch:
+                each.issue.refresh_from_db()
+                require_no_open_sub_issues(each.issue)
+            repository.git("update-ref", INTEGRATION_REF, candidates.commits[len(batch) - 1], candidates.tip)
+            for each, commit in zip(batch, candidates.commits, strict=False):
+                if check:
+                    each.record(check)
+                each.finish(commit)
+    return True
+
+
+def _should_stop(batch: list[QueuedIssue]) -> bool:
+    waiting = awaiting_merge().filter(pk__in=[each.issue.pk for each in batch]).count()
+    release_connection()
+    return waiting < len(batch) or stopping.is_set()

@@ -11,6 +11,7 @@ from agents.workspace.checks import check_commit
 from agents.workspace.commands import clean_checkout
 from agents.workspace.network.policy import Policy
 from agents.workspace.repository import INTEGRATION, Repository
+from agents.workspace.setup_hosts import run_setup
 from agents.workspace.suggestions import Commands, suggest
 from tasks.models import Project
 
@@ -30,7 +31,7 @@ def try_commands(project: Project) -> Check:
     with _cloned(project) as repository:
         place = repository.path.with_name("check")
         checkout = clean_checkout(Policy(project), repository.tip(), place, [repository.path])
-        return check_commit(repository, checkout, never)
+        return check_commit(repository, checkout, never, run_setup)
 
 
 @contextmanager

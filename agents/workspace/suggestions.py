@@ -20,7 +20,8 @@ _BY_MANIFEST = {
 _BY_NODE_LOCK = {
     "pnpm-lock.yaml": ("pnpm install --frozen-lockfile", "pnpm test"),
     "yarn.lock": ("yarn install --frozen-lockfile", "yarn test"),
-    "package-lock.json": ("npm ci", "npm test"),
+    # `npm ci` alone would delete what a warm workspace starts with.
+    "package-lock.json": ("test -d node_modules && npm install --no-save --no-audit || npm ci", "npm test"),
 }
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "test-requirements.txt")
@@ -45,7 +46,7 @@ def _python(read: Reader) -> Commands | None:
         wanted.append(next((f"-e '.[{name}]'" for name in _TEST_GROUPS if name in extras), "-e ."))
     if not wanted:
         return None
-    install = f"python3 -m venv .venv && .venv/bin/pip install -q {' '.join(wanted)}"
+    install = f"(test -d .venv || python3 -m venv .venv) && .venv/bin/pip install -q {' '.join(wanted)}"
     if read("manage.py") is not None:
         return install, ".venv/bin/python manage.py test"
     return f"{install} pytest", ".venv/bin/python -m pytest -q"

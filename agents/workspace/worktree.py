@@ -112,7 +112,10 @@ class Worktree:
             return [path for path in changed if not _is_same_file(self.folder / path, Path(fresh, path))]
 
     def write_tree(self, changed: list[str]) -> str:
-        if changed:
+        # Git refuses to look at a file whose folder has become a link.
+        if gone := {path for path in changed if (parent := (self.folder / path).parent).resolve() != parent}:
+            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=listed(gone))
+        if changed := [path for path in changed if path not in gone]:
             # Backwards, so that a file that became a folder is removed before the folder is added.
             options = ("--add", "--remove", "--replace", "-z", "--stdin")
             self.git("update-index", *options, stdin=listed(reversed(changed)))

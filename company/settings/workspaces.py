@@ -1,4 +1,8 @@
-"""What the board's actions need the agents app to do."""
+"""Workspaces, and what the board's actions need the agents app to do."""
+
+from company.settings.base import env
+
+WARM_BYTES = int(env.float("PULSEBOARD_WARM_GB", 10) * 2**30)
 
 # These use git or a forge, while no lock is held.
 CHECK_WORK = "agents.workspace.completion.check_work"

@@ -1,6 +1,7 @@
 from agents.demo.sample import found_sample_company
 from agents.demo.script import answer
-from agents.workspace.merging import awaiting_merge, merge_accepted
+from agents.workspace.merge_queue import awaiting_merge
+from agents.workspace.merging import merge_accepted
 from tests.support.cast import fresh, work_until_quiet
 
 

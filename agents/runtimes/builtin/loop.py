@@ -1,6 +1,7 @@
 """The built-in loop. The code owns the skeleton; the model decides within a step."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from agents.core.replay import SIGNED_FIELDS
@@ -20,9 +21,11 @@ from agents.runtimes.builtin.limits import require_new_call, require_progress
 from agents.runtimes.builtin.resuming import lost_steps, tell_of_loss
 from agents.runtimes.builtin.tool_use import ToolUse
 from agents.tools.base import Tool
-from agents.tools.toolbox import tools_for
+from agents.tools.toolbox import require_usable, tools_for
+from agents.workspace.preparing import prepare_soon
 from agents.workspace.run_sandbox import RunSandbox, lasting_sandbox
 from company.access.vault import seal
+from company.core.errors import Refusal
 
 USE_A_TOOL = "Nobody reads plain text. Call a tool: finish if you are done, or another to go on."
 SAY_SOMETHING = "Your reply was empty. Write your answer."
@@ -38,7 +41,11 @@ def work(live: LiveRun) -> None:
 
 def _loop(live: LiveRun, sandbox: RunSandbox) -> None:
     transcript = Transcript(live.run.steps.order_by("number") if live.run.step_count else [])
-    tools, lost = tools_for(context_of(live)), lost_steps(transcript)
+    tools, lost = tools_for(context := context_of(live)), lost_steps(transcript)
+    if "run_command" in tools and not live.run.step_count:
+        with suppress(Refusal):
+            require_usable(tools["run_command"], context)
+            prepare_soon(live.run)
     while live.is_running:
         if transcript.open_calls:
             require_new_call(transcript, call := transcript.open_calls[0], tools)

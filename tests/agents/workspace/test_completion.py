@@ -90,9 +90,10 @@ def test_set_up_runs_once_in_a_workspace_and_before_each_check(acme, project, ta
     update_project(acme.owner, project=project, setup_command=setup, check_command="cat build/log")
     hands = take()
     hands.run_command("true")
-    assert hands.run_command("cat build/log") == "ran\n[Exit status 0.]"
+    # The first line is the snapshot's.
+    assert hands.run_command("cat build/log") == "ran\nran\n[Exit status 0.]"
     hands.finish("Nothing needed changing.")
-    assert (fresh(hands.issue).status, Workspace.objects.get().check_passed) == (Status.DONE, True)
+    assert (fresh(hands.issue).status, Workspace.objects.get().check_output.count("ran")) == (Status.DONE, 2)
 
 
 def test_a_failed_set_up_is_named_tried_again_and_never_left_out_silently(acme, project, take):

@@ -6,7 +6,7 @@ from django.db import connection
 
 from agents.demo.model_server import call, in_turn
 from agents.models import Workspace
-from agents.workspace import jobs, merging
+from agents.workspace import jobs, merge_queue, merging
 from agents.workspace.lifecycle import workspace_of
 from agents.workspace.merging import merge_accepted
 from agents.workspace.repository import INTEGRATION, Repository
@@ -90,7 +90,7 @@ def test_a_merge_that_died_after_moving_the_branch_is_not_made_twice(acme, proje
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(merging, "move", die)
+        patch.setattr(merge_queue, "move", die)
         accept_and_merge(acme, issue)
     tip = Repository(project).tip()
     assert fresh(issue).status == Status.IN_REVIEW and "tea 7" in accepted_file(project, "prices.txt")
@@ -99,14 +99,14 @@ def test_a_merge_that_died_after_moving_the_branch_is_not_made_twice(acme, proje
 
 
 def test_work_that_is_cancelled_during_its_merge_is_not_merged(acme, project, take, monkeypatch):
-    issue, run_check = changed(take(), "tea 1", "tea 7"), merging.run_check
+    issue, run_check = changed(take(), "tea 1", "tea 7"), merging.check_once
 
     def check_then_cancel(*arguments, **named):
         check = run_check(*arguments, **named)
         cancel(acme.owner, issue=issue)
         return check
 
-    monkeypatch.setattr(merging, "run_check", check_then_cancel)
+    monkeypatch.setattr(merging, "check_once", check_then_cancel)
     assert accept_and_merge(acme, issue).status == Status.CANCELLED
     assert "tea 1" in accepted_file(project, "prices.txt")
 

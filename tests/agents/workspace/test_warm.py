@@ -1,0 +1,145 @@
+"""Workspaces and checks start from a copy of the project's set-up."""
+
+import pytest
+
+from agents.demo.model_server import call, in_turn
+from agents.workspace import jobs
+from agents.workspace.lifecycle import workspace_of
+from agents.workspace.setup import Setup
+from agents.workspace.warm import store
+from agents.workspace.warm.building import SNAPSHOT_JOB
+from company.core.errors import Refusal
+from tasks.actions.projects import update_project
+from tasks.models import Issue
+from tests.support.cast import fresh
+from tests.support.jobs import run_jobs
+from tests.support.repositories import commit_files
+from tests.support.waiting import wait_until
+from tests.support.workspaces import deliver
+
+#: Each install has an id of its own, and each download too.
+INSTALL = """
+test -d ~/.cache || { mkdir ~/.cache; mktemp -u XXXXXXXX > ~/.cache/download; }
+test -d build || { mkdir build; mktemp -u XXXXXXXX > build/id; }
+for name in $(cat requirements.txt); do touch build/$name; done
+echo ran >> build/log
+"""
+
+
+@pytest.fixture
+def set_up_with(acme, project, source):
+    commit_files(source, {"install.sh": INSTALL, "requirements.txt": "tea\nmilk\n"})
+
+    def set_up_with(setup_command="sh install.sh", **fields):
+        update_project(acme.owner, project=project, setup_command=setup_command, **fields)
+
+    return set_up_with
+
+
+def output(hands, command):
+    return hands.run_command(command).rpartition("[Exit")[0].split()
+
+
+def test_issues_and_checks_share_one_install_and_nothing_that_an_issue_wrote(set_up_with, take):
+    set_up_with(check_command="cat build/id ~/.cache/*; ls build")
+    first = take()
+    install, download, *runs = output(first, "cat build/id ~/.cache/download build/log")
+    assert runs == ["ran", "ran"]
+    first.run_command("echo mine | tee -a build/id ~/.cache/download build/mine; touch new")
+
+    assert output(take(), "cat build/id ~/.cache/download; ls build | grep -c mine") == [
+        install,
+        download,
+        "0",
+    ]
+    first.finish("Done.")
+    check = workspace_of(first.issue).check_output
+    assert install in check and download in check and "mine" not in check
+
+
+def test_a_virtual_environment_runs_the_code_of_its_own_copy(set_up_with, source, take):
+    commit_files(source, {"src/shop.py": "print('accepted')"})
+    set_up_with(
+        """test -d .venv || { python3 -m venv --without-pip .venv; ln -s "$PWD/src" .venv/link
+        echo "$PWD/src" > "$(echo .venv/lib/*/site-packages)/shop.pth"
+        printf '#!%s\\nimport shop' "$PWD/.venv/bin/python" > .venv/bin/shop; chmod 555 .venv/bin/shop; }""",
+        check_command=". .venv/bin/activate && shop && cat .venv/link/shop.py",
+    )
+    hands = take()
+    hands.write_file("src/shop.py", "print('changed')")
+    assert output(hands, ".venv/bin/shop") == ["changed"]
+    hands.finish("Done.")
+    assert workspace_of(hands.issue).check_output.split()[:2] == ["changed", "print('changed')"]
+
+
+def test_a_check_lacks_a_package_that_is_no_longer_asked_for_but_has_the_downloads(set_up_with, take):
+    set_up_with(check_command="cat ~/.cache/download build/milk")
+    hands = take()
+    [download] = output(hands, "cat ~/.cache/download")
+    hands.write_file("requirements.txt", "tea\n")
+    with pytest.raises(Refusal, match=f"(?s){download}.*milk: No such file"):
+        hands.finish("Done.")
+
+
+def test_new_accepted_code_is_set_up_afresh_behind_the_work_with_the_same_downloads(acme, set_up_with, take):
+    set_up_with()
+    hands, show = take(), "cat build/id ~/.cache/download"
+    before = output(hands, f"touch new; {show}")
+    deliver(acme, hands)
+    with run_jobs(SNAPSHOT_JOB):
+        assert output(take(), show) == before
+    install, download = output(take(), show)
+    assert install != before[0] and download == before[1]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mkdir build && echo set up > build/state",
+        "test -e ~/done || { echo set up > prices.txt; touch ~/done; }",
+    ],
+    ids=["cannot run twice", "changes a tracked file"],
+)
+def test_a_set_up_that_a_copy_would_break_runs_from_nothing(project, set_up_with, take, command):
+    set_up_with(command)
+    for _ in range(2):
+        assert "set up" in take().run_command("cat build/state prices.txt")
+    assert not store.current(project.id).name
+
+
+def test_a_link_in_an_issues_commit_leads_no_copy_out_of_its_folder(set_up_with, source, take, tmp_path):
+    commit_files(source, {"lib/a.txt": ""})
+    (outside := tmp_path / "outside").mkdir()
+    set_up_with("touch lib/made.pyc; true")
+    hands = take()
+    hands.run_command(f"rm -r lib; ln -s {outside} lib")
+    hands.finish("Done.")
+    assert not any(outside.iterdir())
+    assert [each["path"] for each in workspace_of(hands.issue).files] == ["lib", "lib/a.txt"]
+
+
+def test_snapshots_keep_within_their_bound(project, set_up_with, take, settings):
+    set_up_with()
+    take().run_command("true")
+    snapshot = store.current(project.id)
+    settings.WARM_BYTES = snapshot.size - 1
+    jobs.sweep()
+    assert not snapshot.root.exists()
+    assert output(take(), "cat build/log") == ["ran"] and not store.current(project.id).name
+
+
+@pytest.mark.long
+def test_the_workspace_is_set_up_while_the_model_first_thinks(worker, acme, model, project, set_up_with):
+    set_up_with()
+    steps = in_turn(call("run_command", command="cat build/log"), call("finish", summary="Done."))
+
+    def script(prompt):
+        wait_until(
+            lambda: (found := workspace_of(Issue.objects.get(project=project))) and Setup(found).is_done
+        )
+        return steps(prompt)
+
+    model.script = script
+    issue = acme.issue(project=project, assignee=acme.engineer)
+    wait_until(lambda: fresh(issue).status == "done")
+    assert model.prompts[-1].text.count("ran\n") == 2
