@@ -31,7 +31,7 @@ _OFFICE_KINDS = {
     **{".doc": "doc", ".xls": "xls", ".ppt": "ppt"},
 }
 _ABOUT_CELLS = (
-    "[Cells are as Excel displays them, so maybe rounded. Empty rows are left out, and a formula that was "
+    "[Cells are as Excel displays them, so maybe rounded. Empty rows may be left out, and a formula that was "
     "never calculated is blank. For exact figures, read the file with a command.]\n"
 )
 _SCAN = re.compile(r"\[Page (\d{1,6}) is a picture\]")

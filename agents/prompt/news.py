@@ -8,6 +8,7 @@ from agents.core.tokens import clip
 from agents.models import Run
 from agents.prompt.context import Context
 from agents.prompt.wording import comment_text, item_text, results_text
+from agents.workspace.attachments import FOLDER, attachments_of
 from company.db.prepared import Update, prepared, prepared_update
 from tasks.models import InboxItem, Reason
 from tasks.queries import open_items
@@ -50,4 +51,16 @@ def news_text(context: Context, items: list[InboxItem], tokens: int) -> str:
         else:
             text = item_text(item)
         parts.append(clip(text, tokens // len(items), "read_issue has it all."))
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, *_new_attachments(context)])
+
+
+def _new_attachments(context: Context) -> list[str]:
+    if not (context.live and context.can_use("read_attachment")):
+        return []
+    run, attached = context.live.run, attachments_of(context.issue).items()
+    new = [
+        FOLDER + name for name, row in attached if row.created_at > run.created_at and row.run_id != run.id
+    ]
+    return (
+        [f"Attached during this run, and read_file takes these paths: {', '.join(new[-10:])}"] if new else []
+    )

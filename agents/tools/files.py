@@ -8,16 +8,18 @@ from django.db.models import Q
 
 from agents.models import Step, Workspace
 from agents.prompt.context import Context
+from agents.tools.attachments import attached_file, from_attachment, text_of
 from agents.tools.base import Effect, tool, while_working
 from agents.tools.board import only_project_of, project_named
 from agents.tools.edits import Edit, edited
 from agents.tools.listing import listing
 from agents.tools.remote import remote_tools_of
 from agents.tools.viewing import pictures_for, scans_in
+from agents.tools.web import has_search
 from agents.workspace import paths
-from agents.workspace.attachments import attachments_of
+from agents.workspace.attachments import FOLDER, attachments_of
 from agents.workspace.branch import Branch
-from agents.workspace.lifecycle import open_accepted, open_to_change, open_workspace
+from agents.workspace.lifecycle import open_accepted, open_to_change, open_workspace, workspace_of
 from agents.workspace.run_sandbox import run_sandbox
 from agents.workspace.text import Masked, TextFile
 from company.access.vault import REDACTED, redact, secrets_in
@@ -40,7 +42,8 @@ def screened(context: Context, text: str) -> str:
     is_online = (project or member.company).allowed_hosts or (
         project and (project.allows_network or project.setup_hosts)
     )
-    fetches = member.role and "fetch_page" in member.role.tools
+    tools = member.role.tools if member.role else []
+    fetches = "fetch_page" in tools or ("web_search" in tools and has_search(context))
     if is_online or fetches or attachments_of(context.issue) or remote_tools_of(member):
         context.screen(text)
     return text
@@ -84,7 +87,12 @@ def _unmasked(context: Context, workspace: Workspace, path: str) -> str:
     raise Masked
 
 
-@tool(Effect.READ, verbatim=True, doing="reading files")
+def _may_have_files(context: Context) -> bool:
+    writes = while_working(context) and context.can_use("write_file", "run_command")
+    return writes or context.actor.company.projects.exists() or workspace_of(context.issue) is not None
+
+
+@tool(Effect.READ, offered=_may_have_files, verbatim=True, doing="reading files")
 def list_files(context: Context, path: str = ".", project: str = "", offset: int = 0) -> str:
     """List the workspace's files, or another project's."""
     workspace = _to_read(context, project)
@@ -93,7 +101,7 @@ def list_files(context: Context, path: str = ".", project: str = "", offset: int
     return listing(names, len(under.parts), max(offset, 0)) or "No files."
 
 
-@tool(Effect.READ, verbatim=True, doing="searching files")
+@tool(Effect.READ, offered=_may_have_files, verbatim=True, doing="searching files")
 def search_files(context: Context, pattern: str, path: str = ".", project: str = "") -> str:
     """Find lines that match a regular expression."""
     workspace = _to_read(context, project)
@@ -110,17 +118,24 @@ def read_file(
     context: Context, path: str, from_line: int = 1, to_line: int = 0, project: str = "", page: int = 0
 ) -> str:
     """Read a file, with line numbers. Also a picture, an Office file, or a PDF or its page."""
+    if path.startswith(FOLDER) and context.can_use("read_attachment"):
+        return _attachment(context, path, from_line, to_line, page)
     workspace = _to_read(context, project)
     found = context.file(path, bytes_of(context, workspace, _unmasked(context, workspace, path)))
     if pictures := pictures_for(context, found, page):
         return pictures
-    shown = _lines(
-        context,
-        TextFile(path, found.text().encode() if found.is_document else found.data),
-        from_line,
-        to_line,
-    )
+    data = found.text().encode() if found.is_document else found.data
+    shown = _lines(context, TextFile(path, data), from_line, to_line)
     return shown + scans_in(context, found, shown)
+
+
+def _attachment(context: Context, path: str, from_line: int, to_line: int, page: int) -> str:
+    """A run that began with no attachments was not offered read_attachment."""
+    file = attached_file(context, path)
+    if pictures := pictures_for(context, file, page):
+        return from_attachment(context, file, pictures)
+    shown = _lines(context, TextFile(path, text_of(file).encode(errors="replace")), from_line, to_line)
+    return from_attachment(context, file, shown) + scans_in(context, file, shown)
 
 
 def _lines(context: Context, file: TextFile, from_line: int, to_line: int) -> str:

@@ -4,11 +4,14 @@ Each is an outside effect, since an address or a query can carry data out. After
 therefore needs approval.
 """
 
+from agents.core import web
 from agents.core.tokens import clip
 from agents.llm.search import Hit, search
 from agents.models import SearchService
 from agents.prompt.context import Context
 from agents.tools.base import Effect, tool
+from agents.tools.reading import page_of
+from agents.tools.viewing import pictures_for, scans_in
 from company.core.errors import AgainstRule
 from company.core.text import clean_line, shorten
 from tasks.rules.rights import require_editor
@@ -43,3 +46,15 @@ def web_search(context: Context, query: str) -> str:
 def _text_of(hit: Hit) -> str:
     title = shorten(" ".join(hit.title.split()), 200) + (hit.date and f" ({shorten(hit.date, 30)})")
     return f"{title}\n{shorten(hit.url, 2000)}\n{clip(' '.join(hit.snippet.split()), SNIPPET_TOKENS)}"
+
+
+@tool(Effect.OUTSIDE, repeatable=True, doing="reading a web page")
+def fetch_page(context: Context, url: str, offset: int = 0, page: int = 0) -> str:
+    """Read a public web page or file. page shows a PDF's page as a picture."""
+    url = clean_line("url", url, limit=2000)
+    body, content_type = web.fetch(url, context.should_stop)
+    file = context.file(web.file_name(url, content_type), body)
+    if pictures := pictures_for(context, file, page):
+        return context.from_outside(url, pictures)
+    shown = page_of(context, file.text() if file.is_document else web.text_of(body, content_type), offset)
+    return context.from_outside(url, shown) + scans_in(context, file, shown)

@@ -12,6 +12,8 @@ from agents.models import Workspace
 from company.core.errors import NotFound
 from tasks.models import Attachment, Issue
 
+#: As commands see it.
+FOLDER = "../attachments/"
 #: Holds an empty file for each attachment that is text in an unknown encoding.
 _UNDECODED = ".undecoded"
 
@@ -77,4 +79,4 @@ def copy_attachments(workspace: Workspace) -> None:
 def note_on_encodings(workspace: Workspace) -> str:
     """For a command's result, since a search of such a file finds nothing and gives no error."""
     names = ", ".join(sorted(path.name for path in (workspace.attachments / _UNDECODED).glob("*")))
-    return names and f"\n[Not in UTF-8, and left as it came in ../attachments/: {names}. iconv converts.]"
+    return names and f"\n[Not in UTF-8, and left as it came in {FOLDER}: {names}. iconv converts.]"

@@ -1,7 +1,10 @@
 """The sandbox that a project's settings give to commands in a workspace."""
 
+import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from uuid import UUID
@@ -11,7 +14,7 @@ from django.utils import timezone
 
 from agents.core.process import Poll
 from agents.models import Workspace
-from agents.workspace import python_packages, sandbox
+from agents.workspace import sandbox
 from agents.workspace.attachments import copy_attachments
 from agents.workspace.branch import Branch
 from agents.workspace.network.policy import Policy
@@ -84,18 +87,27 @@ def clean_checkout(
 def _sandbox(policy: Policy, folder: Path, home: Path, readable: list[Path], *, approved: bool) -> Sandbox:
     project = policy.owner if isinstance(policy.owner, Project) else None
     secrets = {secret.name: reveal(secret) for secret in project.secrets.all()} if project else {}
-    # A project has its own way to install what it needs.
-    python = {} if project or sandbox.fault() else python_packages.variables_for(home)
     box = Sandbox(
         folder,
         writable=[home],
         readable=[*readable, *([folder / ".git"] if project else [])],
-        env=python | policy.owner.environment | secrets | {"HOME": str(home)},
+        env=policy.owner.environment | secrets | {"HOME": str(home)},
         network=bool(project and project.allows_network),
         trusted=approved or bool(project and project.is_trusted),
         company_id=policy.company_id,
     )
-    return policy.apply(box, home)
+    box = policy.apply(box, home)
+    return box if project else _with_own_python_last(box)
+
+
+def _with_own_python_last(box: Sandbox) -> Sandbox:
+    """Pulseboard's virtual environment may have no pip, and does not see what another pip installs."""
+    own, folders = str(Path(sys.prefix, "bin")), box.env.get("PATH", "").split(os.pathsep)
+    if sys.prefix == sys.base_prefix or own not in folders:
+        return box
+    return replace(
+        box, env={**box.env, "PATH": os.pathsep.join(sorted(folders, key=lambda each: each == own))}
+    )
 
 
 def stop_switch(actor: Actor, issue: Issue) -> Poll:

@@ -1,11 +1,15 @@
 """A run is offered the tools that can apply to it, and its list stays as it is for the provider's cache."""
 
+from django.core.files.base import ContentFile
+
 from agents.demo.model_server import call, in_turn
 from agents.models import Run
 from tasks.actions.checkout import check_out
 from tasks.actions.comments import add_comment
+from tasks.actions.documents import attach
 from tasks.actions.finishing import finish
 from tasks.actions.handover import block
+from tasks.actions.projects import create_project
 from tasks.rules import limits
 from tests.support.cast import fresh, with_key, work_until_quiet
 from tests.support.faults import during_call
@@ -59,3 +63,28 @@ def test_the_deepest_sub_issue_is_offered_no_more_of_them(acme, model):
     work_until_quiet()
     offered = {each.agent: {"wait", "create_issue"} & set(each.tools) for each in model.prompts}
     assert offered == {"Engineer": set(), "Analyst": {"wait", "create_issue"}}
+
+
+def test_a_file_that_is_attached_during_a_run_is_read_without_a_new_list(acme, model, monkeypatch):
+    issue = acme.issue(assignee=acme.engineer)
+
+    def send_file():
+        attach(acme.owner, issue=issue, file=ContentFile(b"Make it green.", name="spec.txt"))
+        add_comment(acme.owner, issue=issue, body="See the file.")
+
+    during_call(monkeypatch, send_file)
+    model.script = in_turn(call("read_issue"), call("read_file", path="../attachments/spec.txt"), FINISH)
+    work_until_quiet()
+    first, second, last = model.prompts
+    assert "read_attachment" not in first.tools and first.body["tools"] == last.body["tools"]
+    assert "../attachments/spec.txt" in second.body["messages"][-1]["content"]
+    assert last.results[-1].startswith("<outside>") and "Make it green." in last.results[-1]
+
+
+def test_an_agent_that_has_no_files_to_look_at_is_not_offered_to(acme, model):
+    acme.issue(assignee=acme.ceo)
+    work_until_quiet()
+    create_project(acme.owner, name="Site")
+    acme.issue(assignee=acme.ceo)
+    work_until_quiet()
+    assert ["list_files" in each.tools for each in model.prompts] == [False, True]

@@ -33,7 +33,7 @@ def refusal_of(acme, project, source):
 def test_one_button_of_the_instances_owner_moves_the_branch_and_its_files(acme, project, source, issue):
     owner, olga = signed_in(acme.owner), signed_in(acme.person("Olga", "owner"))
     address = f"/ACM/projects/{project.id}/fast-forward"
-    for page in [issue.get_absolute_url()]:
+    for page in (issue.get_absolute_url(), f"/ACM/projects/{project.id}"):
         assert (
             "Bring accepted work into main" in words(owner.get(page)) and address not in olga.get(page).text
         )

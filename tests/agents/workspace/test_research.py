@@ -136,7 +136,7 @@ def pdf_readers():
     return [each for each in psutil.Process().children() if "pdf_text" in " ".join(each.cmdline())]
 
 
-# It takes the reader about a minute.
+# It takes the reader over a second.
 TEDIOUS = "a) Tj 0 -1 Td (" * 300_000
 
 
@@ -169,6 +169,14 @@ def test_the_pdf_reader_ends_once_its_server_has_gone():
         capture_output=True,
     )
     assert (reader.returncode, reader.stdout, reader.stderr) == (1, b"", b"")
+
+
+def test_an_attachment_is_found_by_its_address_in_a_comment(acme, plain):
+    for content in (b"old", b"new"):
+        give(acme, plain.issue, "a.txt", content)
+    assert "\nold\n" in plain.read_attachment(
+        f"/ACM/attachments/{plain.issue.attachments.earliest('created_at').id}"
+    )
 
 
 def test_a_pdf_is_read_by_the_page(acme, plain):
