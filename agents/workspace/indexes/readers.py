@@ -25,11 +25,13 @@ _GO_SETTINGS = ("GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GONOPROXY", "GOINSECURE")
 
 def pip(config: Config) -> None:
     shared = [Path(each, "pip.conf") for each in site_config_dir("pip", multipath=True).split(os.pathsep)]
-    own = ["~/.pip/pip.conf", _config_home() / "pip/pip.conf", user_config_path("pip") / "pip.conf"]
-    last = [installed_settings()["pip.conf"], os.environ.get("PIP_CONFIG_FILE")]
+    own = [
+        folder / "pip.conf" for folder in (Path("~/.pip"), _config_home() / "pip", user_config_path("pip"))
+    ]
+    named = os.environ.get("PIP_CONFIG_FILE")
     parser = configparser.RawConfigParser(strict=False)
-    if last[1] != os.devnull:
-        for text in _texts(*shared, "/etc/pip.conf", *own, *last):
+    if named != os.devnull:
+        for text in _texts(*shared, "/etc/pip.conf", *own, installed_settings()["pip.conf"], named):
             parser.read_string(text)
     sections = [parser.items(name) for name in ("global", "install") if name in parser]
     found = {

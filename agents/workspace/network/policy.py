@@ -66,13 +66,13 @@ class Policy(Rules):
         ):
             return grant
         named = _named_by_setup(owner) if owner.installs_packages else []
-        if _covered(host, [*owner.private_hosts.split(), *map(str, named)]):
+        if host.is_among([*owner.private_hosts.split(), *map(str, named)]):
             return Grant(may_be_private=True)
-        if _covered(host, [*owner.host_names, *self.extra_hosts]):
+        if host.is_among([*owner.host_names, *self.extra_hosts]):
             return Grant()
         if not owner.installs_packages:
             return None
-        if isinstance(owner, Project) and _covered(host, owner.setup_host_names):
+        if isinstance(owner, Project) and host.is_among(owner.setup_host_names):
             return Grant()
         if manager := manager_using(host, agent, self._traffic.reached):
             # A public index may have a private address here, where a cache stands in for it.
@@ -105,10 +105,6 @@ class Policy(Rules):
     @cached_property
     def _config(self) -> Config:
         return combined((manager.config() for manager in MANAGERS), is_hosts=self._is_hosts)
-
-
-def _covered(host: Host, entries: list[str]) -> bool:
-    return any(Host.parse(entry).covers(host) for entry in entries)
 
 
 def _named_by_setup(owner: Project | Company) -> list[Host]:
