@@ -10,8 +10,6 @@ x-pulseboard: &pulseboard
     DATABASE_URL: postgres://pulseboard@postgres:5432/pulseboard
     PGPASSWORD: ${POSTGRES_PASSWORD:?put it in .env}
     REDIS_URL: redis://:${REDIS_PASSWORD:?put it in .env}@redis:6379/0
-    # For the programs that workers start, to which 127.0.0.1 is the worker's own container.
-    PULSEBOARD_INTERNAL_URL: http://web:8700
   volumes:
     - home:/data
   depends_on:

@@ -1,5 +1,6 @@
 """A call made without LiteLLM's client, which is slow and loses the fields that it does not know."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -76,7 +77,8 @@ class DirectCall:
                 return True
             if not data:
                 continue
-            if error := error_in(parsed := orjson.loads(data)):
+            # orjson would refuse half an emoji, which some servers put at the end of a piece.
+            if error := error_in(parsed := json.loads(data)):
                 raise RuntimeError(f"The reply ended in an error: {error}")
             has_ended |= read(parsed)
             if not protocol.is_for_program(parsed, self._incoming.body):

@@ -16,7 +16,7 @@ from agents.gateway.protocols.base import Fault
 from agents.gateway.senders import Incoming, Sender
 from agents.gateway.translating import Translated
 from agents.gateway.upstream import may_speak_responses, protocols_of
-from agents.llm.client import connection_of, stops_with_caller
+from agents.llm.client import connection_of, load_litellm, stops_with_caller
 from agents.llm.errors import CallError, ErrorKind
 from agents.llm.pricing import Pricing, pricing_of
 from agents.llm.reply import Completion, Reply
@@ -61,6 +61,8 @@ class Relay:
             self.outbox.close(fault)
 
     def _ask(self) -> Fault | None:
+        # In the web server this may be its first use, which must not come under the company's lock.
+        load_litellm()
         try:
             try:
                 ask(self.payer, self)
@@ -150,9 +152,9 @@ class Relay:
             self.payer.add_step(Step.Kind.MODEL, text=self._masked(completion.text), data=data, **fields)
 
     def _masked(self, value: Any) -> Any:
-        return self.payer.scrub(
-            orjson.loads(orjson.dumps(value).replace(self._token.encode(), REDACTED.encode()))
-        )
+        """The run's key is no stored secret, so `scrub` does not know it."""
+        text = orjson.dumps(self.payer.scrub(value))
+        return orjson.loads(text.replace(self._token.encode(), REDACTED.encode()))
 
 
 def _fault_of(error: CallError) -> Fault:

@@ -15,7 +15,7 @@ from agents.core.tokens import BYTES_PER_TOKEN
 from agents.gateway.direct import DirectCall
 from agents.gateway.outbox import Outbox
 from agents.gateway.protocols.anthropic import with_thinking_within
-from agents.gateway.protocols.base import Json, Translation, without
+from agents.gateway.protocols.base import Json, Translation, as_json, without
 from agents.gateway.protocols.chat import CHAT
 from agents.gateway.senders import Incoming, PacedReply, Sender
 from agents.gateway.upstream import bare_name, is_compatible_server, provider_of
@@ -119,7 +119,7 @@ class Translated(Sender):
         message = litellm.Message(content=completion.text or None, **deepcopy(fields))
         choice = litellm.Choices(reason, message=message)
         response = litellm.ModelResponse(model=bare_name(self.profile), choices=[choice], usage=usage)
-        self.outbox.put(self._reply, orjson.dumps(self._translation.body(response)))
+        self.outbox.put(self._reply, as_json(self._translation.body(response)))
 
 
 class _Forwarded(PacedReply):

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
@@ -35,11 +36,19 @@ _CACHE_POINTS: list[Message] = [
     {"location": "message", "role": "system"},
     {"location": "message", "index": -1},
 ]
+_loading = threading.Lock()
 
 
 @cache
 def load_litellm() -> Any:
     """Takes seconds and over 200 MB, so only a process that calls models does it."""
+    # In the web server several first calls may come at once, and the patches must be made only once.
+    with _loading:
+        return _import_litellm()
+
+
+@cache
+def _import_litellm() -> Any:
     # Without these, importing it calls GitHub and reads any .env file that it finds.
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
     os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"

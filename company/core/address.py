@@ -21,11 +21,6 @@ def server_url() -> str:
         return _url(DEFAULT_HOST, DEFAULT_PORT)
 
 
-def url_for_programs() -> str:
-    """Where a program that a worker starts reaches the web. Behind a TLS proxy, plain HTTP is turned away."""
-    return settings.INTERNAL_URL if settings.INTERNAL_URL and not settings.BEHIND_PROXY else server_url()
-
-
 def record_address(host: str, port: int) -> None:
     draft = settings.HOME / f"address.{port}"
     draft.write_text(_url(_EVERYWHERE.get(host, host), port))

@@ -63,12 +63,11 @@ def _url_in(variable: str, example: str) -> str:
 
 
 PUBLIC_URL = _url_in("PULSEBOARD_URL", "https://board.example.com")
-INTERNAL_URL = _url_in("PULSEBOARD_INTERNAL_URL", "http://web:8700")
 require_valid_port("PULSEBOARD_URL", PUBLIC_URL)
 _public = urlsplit(PUBLIC_URL)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.list("PULSEBOARD_HOSTS", default=[])]
-ALLOWED_HOSTS += [split_domain_port(urlsplit(url).netloc)[0] for url in (PUBLIC_URL, INTERNAL_URL) if url]
 if PUBLIC_URL:
+    ALLOWED_HOSTS.append(split_domain_port(_public.netloc)[0])
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 
 # Pulseboard speaks plain HTTP, so an https address means that a proxy stands in front of it.

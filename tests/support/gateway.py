@@ -6,6 +6,7 @@ import httpx
 from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat import ChatCompletionChunk
 
+from agents.models import Charge
 from company.actions.keys import mint_key
 
 SCHEMA = {"type": "object", "properties": {"command": {"type": "string"}}}
@@ -14,6 +15,15 @@ SYSTEM, TASK = "You run commands.", "List the files."
 
 def key_of(member):
     return mint_key("test", member=member)[1]
+
+
+def key_for(acme, profile):
+    """Of a new agent that polls by itself and has this model."""
+    return key_of(acme.hire(f"Outside {profile.id}", adapter="external", model=profile))
+
+
+def booked():
+    return list(Charge.objects.order_by("created_at").values_list("input_tokens", "output_tokens"))
 
 
 def chat_chunk(finish_reason=None, usage=None, **delta):

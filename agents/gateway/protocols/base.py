@@ -1,11 +1,10 @@
 """What the gateway needs to know about a protocol."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
-
-import orjson
 
 from agents.adapters.gateway import ProtocolName
 from agents.llm.reply import Reply
@@ -101,8 +100,13 @@ class Protocol(ABC):
         return [each for each in found if each]
 
 
+def as_json(data: Any) -> bytes:
+    """Unlike orjson, it takes the halves of an emoji that a model has sent in two pieces."""
+    return json.dumps(data, separators=(",", ":")).encode()
+
+
 def event(data: Any) -> bytes:
-    return b"data: %b\n\n" % orjson.dumps(data)
+    return b"data: %b\n\n" % as_json(data)
 
 
 def named_event(data: Json) -> bytes:
@@ -153,6 +157,6 @@ def data_url(url: Any) -> Attachment:
 
 def tool_call(place: int, id: str | None, name: str | None, arguments: Any) -> Json:
     """A delta for `Reply`."""
-    text = arguments if isinstance(arguments, str) else orjson.dumps(arguments).decode()
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
     function = {"name": name or "", "arguments": text}
     return {"tool_calls": [{"index": place, "id": id or "", "function": function}]}

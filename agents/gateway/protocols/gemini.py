@@ -39,7 +39,9 @@ class Gemini(Protocol):
     ping = b"\n"
 
     def clean(self, body: Json) -> Json:
-        body = without(_in_camel_case(body), {"model", "serviceTier"})
+        body = _in_camel_case(body)
+        # A request to count tokens may wrap the request that it is about.
+        body = without(_in_camel_case(body.get("generateContentRequest", body)), {"model", "serviceTier"})
         if body.get("cachedContent"):
             raise refuse_stored("cachedContent")
         config = without(_in_camel_case(body.get("generationConfig") or {}), _BILLED_APART)

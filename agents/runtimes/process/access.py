@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 
 from agents.adapters.gateway import Gateway
 from agents.gateway.listing import gateway_for
@@ -46,8 +45,8 @@ class BoardAccess:
 @contextmanager
 def board_access(live: LiveRun, box: Sandbox, token: str) -> Iterator[BoardAccess]:
     """Opens the sandbox, with a bridge to the board besides those that it has."""
-    from agents.runtimes.process.board_server import serve  # slow to import
+    from agents.runtimes.process.board_server import BoardServer  # slow to import
 
-    bridge = Bridge(partial(serve, {MODEL_VARIABLE: live.agent.model_id}))
+    bridge = Bridge(BoardServer({MODEL_VARIABLE: live.agent.model_id}).serve)
     with replace(box, bridges=[*box.bridges, bridge]).open() as session:
         yield BoardAccess(session, live, token, f"http://127.0.0.1:{session.port_of(bridge)}")

@@ -43,14 +43,6 @@ def test_compose_accepts_the_file_and_publishes_only_the_web_on_loopback(tmp_pat
     assert [name for name, service in services.items() if "healthcheck" not in service] == ["migrate"]
 
 
-def test_the_web_accepts_the_address_that_workers_give_to_programs():
-    address = SERVICES["worker"]["environment"]["PULSEBOARD_INTERNAL_URL"]
-    assert address == f"http://web:{SERVICES['web']['command'][-1]}"
-    settings = {"PULSEBOARD_INTERNAL_URL": SERVICES["web"]["environment"]["PULSEBOARD_INTERNAL_URL"]}
-    command = [sys.executable, "-c", "from tests.settings import ALLOWED_HOSTS; print(*ALLOWED_HOSTS)"]
-    assert "web" in subprocess.check_output(command, cwd=COMPOSE.parent, env=settings, text=True).split()
-
-
 def test_compose_has_no_default_password(tmp_path):
     done = compose_config(tmp_path, {})
     assert done.returncode and "put it in .env" in done.stderr
