@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from typing import Annotated, Literal
 
-from django.db.models import Case, Q, Sum, When
+from django.db.models import Q, Sum
 from django.utils import timezone
 from pydantic import Field
 
@@ -24,7 +24,9 @@ from company.core.money import in_words
 from company.core.text import shorten
 from company.models import Budget, Member
 from company.models.budget import this_month
-from tasks.models import ENDED, Goal, Issue, Status, Tally
+from tasks.models import ENDED, Issue, Status, Tally
+from tasks.pages.goals import goals_of
+from tasks.pages.progress import progress_by
 from tasks.queries import PICKING_ORDER, get_issue, issues_of
 from tasks.rules.next_move import RELATED, NextMove, next_moves
 
@@ -87,28 +89,13 @@ def _issue_line(context: Context, issue: Issue, move: NextMove | None) -> str:
 @chat_tool(Effect.READ)
 def list_goals(context: Context, offset: Offset = 0) -> str:
     """List the goals, active ones first, each with its progress and cost."""
-    goals = Goal.objects.filter(company=context.actor.company_id).defer("description")
-    is_active = Q(status=Goal.Status.ACTIVE)
-    shown = list(
-        goals.order_by(Case(When(is_active, then=0), default=1), "-created_at")[offset : offset + ROWS]
-    )
-    plans = dict(
-        Issue.objects.filter(goal__in=shown, plans_goal=True, parent=None).values_list("goal", "identifier")
-    )
-    totals = (
-        Tally.objects.filter(goal__in=shown)
-        .values("goal")
-        .annotate(
-            count=Sum("issues"), ended=Sum("issues", filter=Q(status__in=ENDED), default=0), spent=Sum("cost")
-        )
-    )
-    progress = {
-        row["goal"]: f"{row['ended']} of {row['count']} issues ended, {in_words(row['spent'])}"
-        for row in totals
-    }
+    goals, progress = goals_of(context.actor), progress_by(context.actor, "goal")
+    shown = list(goals.defer("description")[offset : offset + ROWS])
+    plans = dict(Issue.objects.filter(goal__in=shown, plans_goal=True).values_list("goal", "identifier"))
     lines = [
-        f"{plans.get(goal.id, 'Standing goal:')} {goal.title} [{goal.status}] {progress.get(goal.id, '')}"
-        for goal in shown
+        f"{plans.get(goal.id, 'Standing goal:')} {goal.title} [{goal.status}] "
+        f"{each.done} of {each.total} issues done, {in_words(each.cost)}"
+        for goal, each in ((goal, progress[goal.id]) for goal in shown)
     ]
     return _page(lines, offset, goals.count())
 

@@ -162,6 +162,6 @@ def test_its_tools_show_the_board_the_goals_the_runs_and_the_costs(acme, model):
     overview, issues, goals, runs, costs = model.prompts[-1].results
     assert all(part in overview for part in ("ACM-2", "Which bank?", "1 blocked"))
     assert "ACM-2 Pay the rent [blocked, medium, Engineer]" in issues and "ACM-1" not in issues
-    assert "ACM-1 Open in Oslo [active] 0 of 1 issues ended" in goals
+    assert "ACM-1 Open in Oslo [active] 0 of 1 issues done" in goals
     assert "Engineer on ACM-2, work: succeeded block" in runs and "CEO" not in runs
     assert "Engineer $" in costs or "Engineer <$" in costs

@@ -82,6 +82,8 @@ def test_only_its_person_sees_its_runs_files_and_approvals(acme, sam):
     sams, marias = signed_in(sam), signed_in(acme.owner)
     for address in own:
         assert (sams.get(address).status_code, marias.get(address).status_code != 200) == (200, True), address
+    # A new session, since the admin's “does not exist” message repeats the id that she tried.
+    marias = signed_in(acme.owner)
     for address in shared:
         assert sams.get(address, follow=True).status_code == 200, address
         page = marias.get(address, follow=True)
