@@ -112,6 +112,9 @@ def _chat_with(actor: Actor, agent: Agent) -> Issue:
 def _is_repeat(actor: Actor, previous: ChatMessage, body: str, files: Sequence["File[bytes]"]) -> bool:
     if (previous.author_id, previous.body) != (actor.member.id, body):
         return False
+    if Run.objects.filter(pk__in=[previous.run_id], finished_at__isnull=False).exists():
+        # Its run ended with no answer, so this is a second try.
+        return False
     since = Attachment.objects.filter(issue=previous.issue_id, created_at__gt=previous.created_at)
     sent = Attachment.objects.filter(pk__in=previous.attachment_ids).values_list("name", "size")
     has_same_files = set(sent) >= {(file.name, file.size) for file in files} and not since.exists()

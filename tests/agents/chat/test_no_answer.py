@@ -95,6 +95,8 @@ def test_a_model_that_gets_nowhere(acme, model, answer, words):
 def test_the_cap_of_a_run_holds(acme):
     update_agent(acme.owner, agent=agent_of(acme.ceo), run_cap=1)
     assert "past its cap" in notice_in(ask(acme.owner, acme.ceo))
+    update_agent(acme.owner, agent=agent_of(acme.ceo), run_cap=DOLLAR)
+    assert ask(acme.owner, acme.ceo) == [("text", "Here I am.")]
 
 
 @pytest.mark.parametrize("adapter", ["process", "http", "external"])

@@ -1,5 +1,7 @@
 """A chat is off the board, and its person's alone, through every entry point."""
 
+import re
+
 import pytest
 from django.core.files.base import ContentFile
 
@@ -9,6 +11,7 @@ from agents.demo.model_server import call, in_turn
 from agents.mcp_server.session import McpSession
 from agents.models import Run, Step
 from agents.needs.query import find_needs
+from agents.packages.exporting import export_package
 from company.core.errors import NotFound
 from company.models import Activity
 from tasks.models import Approval, Attachment, Issue, Tally
@@ -52,6 +55,7 @@ def test_the_board_has_no_trace_of_it(acme, sam):
     for name in (chat.id, chat.identifier, f"ACM-{chat.number}"):
         api.get(f"issues/{name}", status=404)
     assert api.get(company)["spentMonthlyCents"] > 0
+    assert not re.search(f"{SECRET}|Chat with", "".join(export_package(acme.owner)[1].values()))
 
 
 def test_only_its_person_sees_its_runs_files_and_approvals(acme, sam):

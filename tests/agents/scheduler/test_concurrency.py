@@ -1,5 +1,6 @@
 """An agent with several live runs."""
 
+import re
 import threading
 from datetime import timedelta
 
@@ -9,6 +10,7 @@ from django.db import IntegrityError
 from agents.actions.agents import update_agent
 from agents.demo.model_server import call
 from agents.models import Agent, Run
+from agents.packages.exporting import export_package
 from agents.scheduler.heartbeat import execute_run, start_run
 from agents.scheduler.tick import tick
 from company.access.queries import role_named
@@ -19,6 +21,7 @@ from tasks.models import InboxItem, Priority, Reason, Status
 from tests.support.api import Api
 from tests.support.cast import agent_of, fresh, work_until_quiet
 from tests.support.promises import check_promises
+from tests.support.visiting import errors_of, open_form, signed_in
 from tests.support.waiting import wait_until
 
 
@@ -33,6 +36,21 @@ def test_the_default_depends_on_the_kind_of_agent(acme):
     assert (built_in["concurrency"], outside["concurrency"]) == (4, 1)
     assert api.patch(f"agents/{outside['id']}", {"concurrency": 8})["concurrency"] == 8
     assert "concurrency" in api.patch(f"agents/{outside['id']}", {"concurrency": 0}, status=400)["error"]
+
+
+def test_the_admin_sets_it_and_a_package_keeps_it(acme):
+    add = open_form(signed_in(acme.owner), "/admin/ACM/agents/agent/add/")
+    for name, given in {"usual": "", "one": "1", "nine": "9"}.items():
+        assert not errors_of(add(name=name, role=acme.engineer.role_id, concurrency=given))
+    assert "concurrency" in errors_of(add(name="none", role=acme.engineer.role_id, concurrency="0"))
+    stored = dict(Agent.objects.values_list("member__name", "concurrency"))
+    assert (stored["usual"], stored["one"], stored["nine"]) == (4, 1, 9)
+    texts = export_package(acme.owner)[1]
+    said = [
+        re.findall(r"concurrency: (\d+)", texts[f"agents/{name}/AGENTS.md"])
+        for name in ("usual", "one", "nine")
+    ]
+    assert said == [[], ["1"], ["9"]]
 
 
 def test_priority_decides_what_fills_the_slots_and_what_takes_a_free_one(acme):
