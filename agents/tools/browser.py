@@ -1,6 +1,5 @@
 """A tool with which an agent looks at its own pages and acts on them."""
 
-import json
 import re
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
@@ -84,19 +83,19 @@ def _address(url: str, folder: Path) -> str:
     return url if re.match(r"[a-zA-Z]+:", url) else urljoin(f"{folder.as_uri()}/", url)
 
 
-def _act(page: Page, url: str, click: str, text: str, script: str, width: int) -> object:
+def _act(page: Page, url: str, click: str, text: str, script: str, width: int) -> str:
     if width:
         page.resize(width)
     for action, value in ((page.open, url), (page.click, click), (page.type, text)):
         if value:
             action(value)
-    answer = page.evaluate(script) if script else None
+    answer = page.evaluate(script) if script else ""
     if script or not (url or click or text):
         page.settle()
     return answer
 
 
-def _describe(context: Context, page: Page, answer: object) -> str:
+def _describe(context: Context, page: Page, answer: str) -> str:
     def part(name: str, text: str, tokens: int = PART_TOKENS) -> str:
         # Masked before it is cut, since the cut could fall inside a secret.
         return text and f"{name}: {clip(redact(context.actor.company, storable(text)), tokens)}"
@@ -106,7 +105,7 @@ def _describe(context: Context, page: Page, answer: object) -> str:
         part(
             "Page", "{} “{}”, {}×{} pixels in all".format(outline["url"], outline["title"], *outline["size"])
         ),
-        part("Result", "" if answer is None else json.dumps(answer, ensure_ascii=False), SCRIPT_TOKENS),
+        part("Result", answer, SCRIPT_TOKENS),
         part("Console", "\n".join(page.events.take_log()) or "nothing new"),
         part("Text", outline["text"]),
         part("Controls", ", ".join(outline["controls"])),

@@ -1,5 +1,7 @@
 """The repository's own instructions, the state of the workspace, and for a reviewer the work itself."""
 
+import sys
+
 from agents.core import process
 from agents.core.tokens import clip, tail
 from agents.models import Agent, Workspace
@@ -63,7 +65,8 @@ def sandbox_rules(context: Context, tokens: int) -> str:
     rules = f"Each starts in the workspace and, unless in the background, has {process.SECONDS:.0f} seconds."
     if sandbox.fault():
         return rules
-    return f"{rules} /tmp and processes last for this run; the workspace and $HOME outlast it."
+    scratch = "/tmp" if sys.platform == "linux" else "$TMPDIR"
+    return f"{rules} {scratch} and processes last for this run; the workspace and $HOME outlast it."
 
 
 @source("Network", place=69, weight=1)

@@ -33,7 +33,10 @@ _FLAGS = (
     "--no-proxy-server",
 )
 # The pipe is descriptors 3 and 4. The profile is the home folder too, so that nothing of it is kept.
-_START = 'HOME=$(mktemp -d); "$@" --user-data-dir="$HOME" 3<&0 4>&1 </dev/null >&2; rm -rf "$HOME"'
+_START = (
+    'HOME=$(mktemp -d "${TMPDIR:-/tmp}/browser.XXXXXX"); '
+    'exec "$@" --user-data-dir="$HOME" 3<&0 4>&1 </dev/null >&2'
+)
 
 Message = dict[str, Any]
 

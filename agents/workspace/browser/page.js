@@ -52,6 +52,12 @@
       for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true }));
       return false;
     },
+    // What a script gave. It may be a function or a promise of the answer.
+    async show(value) {
+      const plain = (_, each) => each instanceof Element ? each.outerHTML.slice(0, 2000)
+        : [NodeList, HTMLCollection, Set, Map].some((kind) => each instanceof kind) ? [...each] : each;
+      return JSON.stringify(await (typeof value === "function" ? value() : value), plain)?.slice(0, 100000);
+    },
     outline: () => ({
       url: location.href.slice(0, 500),
       title: document.title.slice(0, 500),

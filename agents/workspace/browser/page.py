@@ -14,6 +14,7 @@ from agents.workspace.sandbox import Session
 WIDTH, HEIGHT = 1280, 800
 #: A page has settled when it has loaded and has made no request for this long. Some never do.
 QUIET_SECONDS, SETTLE_SECONDS = 0.3, 10
+APPEAR_SECONDS = 1
 KEYS = {"Enter": 13, "Tab": 9, "Escape": 27, "Backspace": 8, "Delete": 46}
 KEYS |= {"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 
@@ -57,7 +58,11 @@ class Page:
         self.settle()
 
     def click(self, target: str) -> None:
-        if (point := self._helper("locate", target)) is None:
+        # The page may still be drawing it.
+        deadline = time.monotonic() + APPEAR_SECONDS
+        while (point := self._helper("locate", target)) is None and time.monotonic() < deadline:
+            self.chromium.receive(0.2)
+        if point is None:
             controls = ", ".join(self.outline()["controls"][:40]) or "none"
             raise BrowserError(f"Nothing that is shown matches “{target}”. The page's controls: {controls}.")
         for kind in ("mouseMoved", "mousePressed", "mouseReleased") if point else ():
@@ -76,9 +81,17 @@ class Page:
             self._call("Input.dispatchKeyEvent", type="keyUp", **pressed)
         self.settle()
 
-    def evaluate(self, script: str) -> Any:
-        """As the console does, where `await` works and a name can be declared again."""
-        return self._evaluate(script, replMode=True, userGesture=True)
+    def evaluate(self, script: str) -> str:
+        """Its value as text. As in the console, `await` works and a name can be declared again."""
+        options = {"replMode": True, "userGesture": True}
+        reply = self._call("Runtime.evaluate", expression=script, **options)
+        if "Illegal return" in text_of(reply["result"]) and "exceptionDetails" in reply:
+            reply = self._call("Runtime.evaluate", expression=f"async () => {{{script}\n}}", **options)
+        if "objectId" not in (value := _result_of(reply)):
+            return "" if value["type"] == "undefined" else text_of(value)
+        show = f"function () {{ return ({_HELPERS}).show(this); }}"
+        call = {"objectId": value["objectId"], "functionDeclaration": show, "awaitPromise": True}
+        return _result_of(self._call("Runtime.callFunctionOn", **call)).get("value", "")
 
     def outline(self) -> Message:
         return self._helper("outline")
@@ -123,15 +136,10 @@ class Page:
         self.resize(self._width)
 
     def _helper(self, name: str, *arguments: str) -> Any:
-        return self._evaluate(f"{_HELPERS}.{name}(...{json.dumps(arguments)})")
-
-    def _evaluate(self, expression: str, **options: Any) -> Any:
-        reply = self._call(
-            "Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True, **options
+        expression = f"{_HELPERS}.{name}(...{json.dumps(arguments)})"
+        return _result_of(self._call("Runtime.evaluate", expression=expression, returnByValue=True)).get(
+            "value"
         )
-        if "exceptionDetails" in reply:
-            raise BrowserError(text_of(reply["result"]))
-        return reply["result"].get("value")
 
     def _call(self, method: str, /, **params: Any) -> Message:
         return self.chromium.call(method, self._target, **params)
@@ -141,3 +149,9 @@ class Page:
             # The page stands still until this is answered.
             self.chromium.send("Page.handleJavaScriptDialog", self._target, accept=True)
         self.events.note(name, params)
+
+
+def _result_of(reply: Message) -> Message:
+    if "exceptionDetails" in reply:
+        raise BrowserError(text_of(reply["result"]))
+    return reply["result"]

@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import sysconfig
+import tempfile
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
@@ -50,7 +51,8 @@ class SandboxEnded(AgainstRule):
 
 def run_on_host(access: Access, argv: Sequence[str], *, is_init: bool = False, **options: Any) -> Outcome:
     """The launcher that isolates nothing."""
-    return process.run(argv, cwd=access.folder, env=access.env, **options)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        return process.run(argv, cwd=access.folder, env={"TMPDIR": scratch, **access.env}, **options)
 
 
 class Session:

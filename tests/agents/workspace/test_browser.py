@@ -48,7 +48,11 @@ def test_it_opens_its_page_acts_on_it_and_sees_the_errors(transactional_db, acme
         call("browser", click="select", type="Large"),
         call("browser", click="Name", type="Оля\n"),
         call(
-            "browser", click="break it", script="await Promise.resolve(innerWidth)", width=390, attach="after"
+            "browser",
+            click="break it",
+            script="Promise.resolve([innerWidth, document.links])",
+            width=390,
+            attach="after",
         ),
         call("browser", click="Buy"),
         call("browser", click="Help"),
@@ -63,11 +67,12 @@ def test_it_opens_its_page_acts_on_it_and_sees_the_errors(transactional_db, acme
     work_until_quiet()
     last = model.prompts[-1]
     refused, _, opened, _, saved, broken, missed, tab, outside, _, file = last.results[2:]
+    assert "still loading" not in last.text
     assert "ERR_CONNECTION_REFUSED" in refused
     assert "“Shop”" in opened and "404" in opened and "log: ready {items: 2}" in opened
     assert 'input "Name" = "old"' in opened
     assert "Large for Оля: thanks" in saved and "confirm, answered with OK: Sure?" in saved
-    assert "ReferenceError: missing is not defined" in broken and "Result: 390" in broken
+    assert "ReferenceError: missing is not defined" in broken and r'Result: [390,["<a href=\"other' in broken
     assert (
         Attachment.objects.get(name="after.png").read().startswith(b"\x89PNG") and "![after.png](" in broken
     )

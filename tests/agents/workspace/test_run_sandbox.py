@@ -1,10 +1,13 @@
 """The sandbox as a built-in agent meets it: it lasts for the run, and a reviewer's is on a copy."""
 
 import re
+from contextlib import closing
 from uuid import uuid4
 
 import pytest
+from django.db import connection
 
+from agents.core import turns
 from agents.demo.model_server import call, in_turn
 from agents.models import Run
 from agents.workspace import run_sandbox
@@ -35,7 +38,13 @@ def watch(prompt, nth, **options):
 
 def steps(*answers):
     """A script whose answers may be functions of the prompt."""
-    return lambda prompt: answer(prompt) if callable(answer := in_turn(*answers)(prompt)) else answer
+
+    def script(prompt):
+        # The model's thread ends with its answer.
+        with closing(connection):
+            return answer(prompt) if callable(answer := in_turn(*answers)(prompt)) else answer
+
+    return script
 
 
 def test_background_commands_are_read_stopped_and_end_with_the_run(acme, model):
@@ -125,6 +134,17 @@ def test_what_a_command_leaves_in_tmp_can_be_read_and_delivered(acme, model, tmp
     work_until_quiet()
     assert model.prompts[-1].results[1] == "1\ttotal 7\n" and "CANARY" not in model.prompts[-1].text
     assert issue.attachments.get().read() == b"total 7\n"
+
+
+def test_busy_background_commands_hold_no_turn_but_are_limited_in_number(acme, model, monkeypatch):
+    monkeypatch.setattr(turns, "CAPACITY", 1)
+    monkeypatch.setattr(run_sandbox, "BACKGROUND_COMMANDS", 1)
+    busy = [run(f"yes {word} >/dev/null", background=True) for word in "ab"]
+    model.script = steps([*busy, run("echo ran")], FINISH)
+    acme.issue(assignee=acme.engineer)
+    work_until_quiet()
+    _, refused, ran = model.prompts[1].results
+    assert "Stop one first" in refused and ran.startswith("ran")
 
 
 def test_through_mcp_a_background_command_is_refused(plain):

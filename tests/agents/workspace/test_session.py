@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from uuid import uuid4
 
 import psutil
@@ -56,6 +57,15 @@ def test_tmp_and_processes_last_until_it_is_closed_whatever_a_command_does(tmp_p
         assert session.shell("kill -INT 1; kill -STOP 1; kill -KILL 1; kill -KILL $$").status == 137
         assert session.shell("cat /tmp/note; exit 3") == process.Outcome(3, "kept\n")
     assert not processes_named(kept)
+
+
+def test_with_no_sandbox_its_processes_and_temporary_files_still_end_with_it(tmp_path, no_sandbox):
+    name = uuid4().hex
+    with Sandbox(tmp_path, trusted=True).open() as session:
+        scratch = Path(session.shell(f"{daemon(name)}; mktemp").output.strip())
+        assert scratch.exists() and processes_named(name)
+    wait_until(lambda: not processes_named(name))
+    assert not scratch.exists()
 
 
 def test_a_command_holds_nothing_of_the_supervisors(tmp_path):
