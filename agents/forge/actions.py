@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from agents.core.tokens import clip
 from agents.forge import wording
@@ -59,7 +60,8 @@ class Feedback:
 @action
 def record_opened(actor: Actor, *, issue: Issue, row: PullRequest, pull: Pull, **facts: Any) -> None:
     url = pull.url if pull.url.startswith(("http://", "https://")) else ""
-    store(row, number=pull.number, url=url, state=State.OPEN, **facts)
+    # Some CI starts only now, so the wait for it does too.
+    store(row, number=pull.number, url=url, state=State.OPEN, pushed_at=timezone.now(), **facts)
     record(actor, "pull_request.opened", f"opened {row} for {issue}", issue_id=issue.id, url=url)
 
 
@@ -80,7 +82,8 @@ def take_feedback(
     asking = _add_remarks(actor, issue, row, feedback.remarks, forge)
     failures = feedback.failures if is_waiting else []
     failed = import_comments(actor, issue, forge, failures)
-    store(row, seen=row.seen + [each.key for each in (*feedback.remarks, *feedback.unheard, *failures)])
+    read = [remark.key for remark in feedback.remarks + feedback.unheard]
+    store(row, seen=row.seen + read + [failure.key for failure in failures])
     if issue.status == Status.IN_PROGRESS and issue.assignee_id:
         for comment in issue.comments.filter(number__in=asking):
             notify(actor, issue.assignee_id, Reason.SENT_BACK, issue, comment=comment)
@@ -90,17 +93,18 @@ def take_feedback(
         return
     asking = _not_shown(issue, row.overtaken) + asking
     store(row, overtaken=[])
-    reasons = [
-        asking
-        and f"Reviewers have written on {row}: {_numbers(asking)}. Your summary is posted there "
-        f"when you finish again. To answer one in its thread, start a comment with its number, as in "
-        f"“#{asking[0]} Done.”",
-        failed and f"CI has failed on {row}: {_numbers([each.number for each in failed])}.",
-        feedback.conflict,
-    ]
-    if note := "\n\n".join(filter(None, reasons)):
+    reasons = [feedback.conflict] if feedback.conflict else []
+    if failed:
+        reasons.append(f"CI has failed on {row}: {_numbers([each.number for each in failed])}.")
+    if asking:
+        reasons.append(
+            f"Reviewers have written on {row}: {_numbers(asking)}. Your summary is posted there when you "
+            "finish again. To answer one in its thread, start a comment with its number, as in "
+            f"“#{asking[0]} Done.”"
+        )
+    if reasons:
         store(row, asked_from=row.asked_from or min(asking, default=None))
-        return_to_author(actor, issue=issue, row=row, head=head, why=note)
+        return_to_author(actor, issue=issue, row=row, head=head, why="\n\n".join(reasons))
 
 
 def _add_remarks(
@@ -158,8 +162,8 @@ def hold_merge(actor: Actor, *, issue: Issue, reason: str) -> None:
         store(issue, wait_reason=reason)
     elif issue.waits_for == Wait.MERGE:
         reviewer = issue.reviewer if issue.reviewer and issue.reviewer.is_active else issue.sponsor
-        waits = {"waits_for": Wait.MERGE, "waits_on": responsible_person(reviewer), "wait_reason": reason}
-        move(actor, issue, Status.IN_REVIEW, **waits)
+        person = responsible_person(reviewer)
+        move(actor, issue, Status.IN_REVIEW, waits_for=Wait.MERGE, waits_on=person, wait_reason=reason)
 
 
 @action

@@ -17,7 +17,7 @@ def post_answers(review: Review, forge: Forge, remarks: list[Remark]) -> None:
     row, issue = review.row, review.issue
     if issue.comment_count <= row.posted_through:
         return
-    posted = {wording.mark_in(remark.body) for remark in remarks}
+    posted = wording.marks_in(remarks)
     unread = issue.comments.filter(number__gt=row.posted_through, number__lte=issue.comment_count)
     for comment in unread.filter(author__kind=Member.Kind.AGENT).select_related("author").order_by("number"):
         reply = _REPLY.match(comment.body)

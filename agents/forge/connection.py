@@ -18,7 +18,7 @@ from agents.forge.clients.gitlab import GitLab
 from agents.models import ForgeLink
 from company.core.errors import Malformed
 from company.db.rows import store
-from company.db.transactions import atomically, release_connection
+from company.db.transactions import atomically
 from company.models.lock import company_transaction
 from tasks.actions.forges import ForgeAccess, access_to
 from tasks.actions.inbox import alert
@@ -53,9 +53,7 @@ def probe(access: ForgeAccess, for_pull_requests: bool, for_issues: bool) -> Non
         raise Malformed(f"{field} cannot be used. {error}", field=field) from None
     except (ForgeError, LookupError, TypeError, ValueError) as error:
         why = (
-            error
-            if isinstance(error, ForgeError)
-            else f"It does not answer as {FORGES[access.kind].name} does."
+            str(error) if isinstance(error, ForgeError) else "It does not answer as that kind of forge does."
         )
         field = "forgeApiUrl" if access.api_url else "forge"
         raise Malformed(f"{field} cannot be used. {why}", field=field) from None
@@ -92,7 +90,6 @@ def with_forge(project: Project, work: Callable[[Forge], object], *, task: str) 
     if link.quiet_until > timezone.now():
         return
     forge = open_forge(access_to(project))
-    release_connection()
     failing = ""
     try:
         with closing(forge.api):

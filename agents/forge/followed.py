@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from hashlib import sha256
+from typing import Any
 
 from agents.forge.clients.base import ForgeIssue
 from agents.models import FollowedIssue
@@ -34,16 +35,21 @@ def take_issue(
 
     Unless it `is_settled`, it may change again within the same second, and so is read once more.
     """
-    dates = {"created_at": found.created_at, "updated_at": found.updated_at}
     outside = OutsideIssue(
-        f"#{found.number}", found.title, found.description, labels=found.labels, comments=comments, **dates
+        key=f"#{found.number}",
+        title=found.title,
+        description=found.description,
+        labels=found.labels,
+        comments=comments,
+        created_at=found.created_at,
+        updated_at=found.updated_at,
     )
     wording = wording_of(actor, outside)
-    seen = {name: sha256(wording[name].encode()).hexdigest()[:16] for name in ("title", "description")}
-    seen |= {
+    seen: dict[str, Any] = {
+        **{name: sha256(wording[name].encode()).hexdigest()[:16] for name in ("title", "description")},
         "labels": wording["labels"],
         "state": found.state,
-        "read": is_settled * found.updated_at.isoformat(),
+        "read": found.updated_at.isoformat() if is_settled else "",
     }
     place = {"project": project, "repository": repository, "number": found.number}
     url = found.url if found.url.startswith(("http://", "https://")) else ""

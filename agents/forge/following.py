@@ -110,7 +110,7 @@ class _Following:
         assert issue.ended_at
         key = f"{issue.id}:{issue.ended_at.timestamp():.3f}"
         try:
-            if key not in {wording.mark_in(each.body) for each in forge.issue_comments(row.number)}:
+            if key not in wording.marks_in(forge.issue_comments(row.number)):
                 forge.comment_on_issue(row.number, wording.marked(wording.ending_of(issue), key))
             if issue.status == Status.DONE and row.seen["state"] == "open":
                 forge.close_issue(row.number)

@@ -15,7 +15,6 @@ from agents.workspace.branch import Branch
 from agents.workspace.checks import CheckStopped
 from company.celery import enqueue
 from company.core.errors import Refusal
-from company.db.transactions import release_connection
 from tasks.actions.delivery import WATCH_JOB
 from tasks.actions.finishing import require_no_open_sub_issues
 from tasks.models import Issue, Project, Wait
@@ -27,11 +26,11 @@ def merge_pull_request(issue_id: str, head: str) -> None:
     """A poll has found this commit ready. If this job is lost or has to wait, the next poll sends another."""
     accepted = actions.in_review().filter(pk=issue_id, waits_for=Wait.MERGE, workspaces__head=head)
     is_open = PullRequest.objects.filter(
-        workspace__issue=issue_id, is_watched=True, state="open", pushed=head
+        workspace__issue__in=accepted, is_watched=True, state="open", pushed=head
     )
 
     def is_wanted() -> bool:
-        return accepted.exists() and is_open.exists()
+        return is_open.exists()
 
     def merge(issue: Issue, project: Project, forge: Forge) -> None:
         review = Review.of(issue, project)
@@ -78,7 +77,6 @@ def _passes_with_base(review: Review) -> bool:
 def _ask(review: Review, forge: Forge) -> None:
     row = review.row
     assert row.number
-    release_connection()
     try:
         forge.merge(row.number, row.pushed)
     except Refused as refusal:

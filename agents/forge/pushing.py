@@ -21,6 +21,7 @@ from agents.workspace.repository import Repository
 from agents.workspace.saving import save_work
 from company.celery import enqueue
 from company.core.errors import AgainstRule, Refusal
+from company.db.transactions import release_connection
 from tasks.actions.delivery import WATCH_JOB
 
 log = logging.getLogger(__name__)
@@ -75,6 +76,7 @@ class _Push:
 
     def _push(self) -> None:
         review, name = self.review, self.workspace.branch
+        release_connection()
         theirs = self.source.commit_of(name)
         if theirs not in ("", self.row.pushed, self.workspace.head):
             with self.branch.locked():

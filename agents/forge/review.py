@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agents.forge import actions
 from agents.models import PullRequest, Workspace
 from agents.runs.threads import stopping
-from agents.workspace.actions import Check, record_check
+from agents.workspace.actions import record_check
 from agents.workspace.checks import run_check
 from agents.workspace.lifecycle import workspace_of
 from company.access.actor import Actor
@@ -51,7 +51,7 @@ class Review:
         workspace, head = self.workspace, self.workspace.head
         # With no sandbox, a commit can only have passed if the instance's owner approved its check.
         approved = bool(workspace.check_passed) and workspace.checked_head == head
-        check: Check = run_check(workspace, commit, lambda: self.is_superseded(head), approved=approved)
+        check = run_check(workspace, commit, lambda: self.is_superseded(head), approved=approved)
         record_check(self.system, issue=self.issue, workspace=workspace, head=head, check=check)
         if not check.passed:
             self.return_to_author(head, why_not, check.output)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.forge import actions, wording
@@ -36,25 +36,27 @@ LOGS_AT_ONCE = 3
 def watched_issues(project: Project) -> QuerySet[Issue]:
     rows = PullRequest.objects.filter(is_watched=True, workspace__project=project)
     waiting = actions.in_review().filter(company=project.company_id, project=project)
-    return Issue.objects.filter(Q(pk__in=rows.values("workspace__issue")) | Q(pk__in=waiting.values("pk")))
+    ids = {*rows.values_list("workspace__issue", flat=True), *waiting.values_list("id", flat=True)}
+    return Issue.objects.filter(pk__in=ids).order_by("number")
 
 
 def watch_pull_requests(project: Project) -> None:
     link, started = link_of(project), timezone.now()
 
     def poll() -> None:
-        count = watched_issues(project).count()
+        issues = watched_issues(project)
+        count = issues.count()
         pause = min(max(QUICKEST, count * FOR_EACH), SLOWEST)
         remember(link, pulls_due_at=started + timedelta(seconds=pause))
         if count:
-            with_forge(project, lambda forge: _watch_all(project, forge), task="pulls")
+            with_forge(project, lambda forge: _watch_all(project, issues, forge), task="pulls")
 
     if not alone(project, "watching", poll):
         # The poll that is under way may have passed what this one was sent for.
         remember(link, pulls_due_at=started)
 
 
-def _watch_all(project: Project, forge: Forge) -> None:
+def _watch_all(project: Project, issues: QuerySet[Issue], forge: Forge) -> None:
     base, may_write = BaseBranch(project), _once_each(forge)
     outages: list[Unavailable] = []
 
@@ -66,7 +68,7 @@ def _watch_all(project: Project, forge: Forge) -> None:
             except Unavailable as error:
                 outages.append(error)
 
-    sweep("watch a pull request", watched_issues(project).order_by("number"), watch, locked=False)
+    sweep("watch a pull request", issues, watch, locked=False)
     if outages:
         raise outages[-1]
 
@@ -102,11 +104,8 @@ class _Watch:
         pull = self._current()
         if pull and (pull.state == "merged" or self.base.contains(review.workspace, row.pushed)):
             return self._end_as_merged(pull)
-        if (
-            not issue.is_open
-            or issue.project_id != review.project.id
-            or not review.project.uses_pull_requests
-        ):
+        is_wanted = issue.project_id == review.project.id and review.project.uses_pull_requests
+        if not (issue.is_open and is_wanted):
             return self._wind_up(pull)
         if pull and pull.state == "closed" and row.state == State.OPEN:
             return actions.record_closed(self.system, issue=issue, row=row)
@@ -152,9 +151,7 @@ class _Watch:
         if pull and pull.state == "open":
             if self.issue.status == Status.DONE and self.issue.has_changes:
                 return
-            if str(self.row.id) not in {
-                wording.mark_in(each.body) for each in self.forge.remarks(pull.number)
-            }:
+            if str(self.row.id) not in wording.marks_in(self.forge.remarks(pull.number)):
                 self.forge.comment(pull.number, wording.marked(wording.closing_of(self.issue), self.row.id))
             self.forge.set_open(pull.number, False)
         actions.stop_watching(self.system, issue=self.issue, row=self.row)

@@ -1,6 +1,7 @@
 """What is written to a forge, and how a forge's text is put on the board."""
 
 import re
+from collections.abc import Iterable
 
 from agents.forge.clients.base import Job, Remark
 from agents.models import PullRequest, Workspace
@@ -27,6 +28,10 @@ def mark_in(text: str) -> str:
     return found[1] if (found := _MARK.search(text[-200:])) else ""
 
 
+def marks_in(remarks: Iterable[Remark]) -> set[str]:
+    return {mark_in(remark.body) for remark in remarks}
+
+
 def title_of(issue: Issue) -> str:
     return shorten(f"{issue}: {_inert(issue.title)}", TITLE_LENGTH)
 
@@ -43,7 +48,7 @@ def description_of(pull_request: PullRequest) -> str:
 
 
 def answer_of(workspace: Workspace, comment: Comment, body: str) -> str:
-    parts = [_said(comment, body), comment.is_result and _check_of(workspace)]
+    parts = [_said(comment, body), _check_of(workspace) if comment.is_result else ""]
     return marked("\n\n".join(filter(None, parts)), comment.id)
 
 

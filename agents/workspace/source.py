@@ -155,7 +155,7 @@ def credentials_for(url: str, token: str) -> dict[str, str]:
 
 def _with_settings(env: Mapping[str, str], settings: Mapping[str, str]) -> Mapping[str, str]:
     """In the environment, they are neither in the process list nor on disk."""
-    first, added = int(env.get("GIT_CONFIG_COUNT") or 0), {}
+    first, added = int(env.get("GIT_CONFIG_COUNT") or 0), dict[str, str]()
     for place, (name, value) in enumerate(settings.items(), first):
         added |= {f"GIT_CONFIG_KEY_{place}": name, f"GIT_CONFIG_VALUE_{place}": value}
     return {**env, **added, "GIT_CONFIG_COUNT": str(first + len(settings))}

@@ -91,7 +91,7 @@ def import_comments(
     if not comments:
         return []
     earlier = issue.comments.exclude(external_key="") if issue.comment_count else ()
-    known, added = {comment.external_key: comment for comment in earlier}, []
+    known, added = {comment.external_key: comment for comment in earlier}, list[Comment]()
     author, now = Actor.system(actor.company_id).member, timezone.now()
     for outside in comments:
         body = _text(actor, f"{outside.heading}:\n\n{outside.body}" if outside.heading else outside.body)

@@ -20,6 +20,7 @@ from company.access.network import refuse_private
 from company.access.vault import REDACTED
 from company.core.errors import AgainstRule
 from company.core.text import shorten, storable
+from company.db.transactions import release_connection
 
 SOCKET_SECONDS, ANSWER_SECONDS = 20, 60
 ANSWER_BYTES, LOG_BYTES, CACHE_BYTES = 30 * 2**20, 2**18, 32 * 2**20
@@ -185,6 +186,7 @@ class Api:
     def _exchange(
         self, method: str, url: httpx.URL, headers: Mapping[str, str], body: Any, is_own: bool, tail: bool
     ) -> tuple[httpx.Response, bytes]:
+        release_connection()
         guard = {} if is_own and self._is_hosts else {"trace": _refuse_private_peer}
         content, deadline = bytearray(), time.monotonic() + ANSWER_SECONDS
         request = partial(self._client.stream, method, url, headers=headers, json=body, extensions=guard)

@@ -1,5 +1,6 @@
 """Gitea, and Forgejo, which has the same API."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -101,13 +102,17 @@ class Gitea(Hub):
         return [status_of(each, each["status"]) for each in latest.values()]
 
     def log(self, job: Job) -> str:
-        """A job of Gitea Actions is known only by the address of its page. Older versions serve no logs."""
-        if page := job.url.partition("/actions/runs/")[2]:
+        """A job of Gitea Actions is known only by the address of its page."""
+        if not (page := re.fullmatch(r"/.*/actions/runs/(\d+)/jobs/\d+", job.url)):
+            return super().log(job)
+        # Only the repository's owner may list all jobs, and a run's number need not be its id.
+        for listing in ("actions/jobs", f"actions/runs/{page[1]}/jobs"):
             with suppress(Refused):
-                for each in islice(self.listed("actions/jobs", within="jobs", status="failure"), RECENT):
-                    if each["html_url"].endswith(f"/actions/runs/{page}"):
+                for each in islice(self.listed(listing, within="jobs", status="failure"), RECENT):
+                    if each["html_url"].endswith(job.url):
                         return self.api.log(f"{self.root}/actions/jobs/{each['id']}/logs")
-        return super().log(job)
+        # A public repository shows its logs to anyone.
+        return self.api.linked_log(str(self.api.base.join(f"{job.url}/logs")))
 
     def issues(self, since: datetime | None, label: str) -> Iterator[ForgeIssue]:
         wanted = {"since": stamp(since), "labels": "" if since or "," in label else label}

@@ -1,7 +1,12 @@
 """What only Gitea does."""
 
+from contextlib import closing
+
 import pytest
 
+from agents.forge.clients.base import Pull
+from agents.forge.connection import open_forge
+from tasks.actions.forges import ForgeAccess
 from tasks.models import Status
 from tests.support.api import Api
 from tests.support.forges.gitea import GiteaTeam
@@ -39,3 +44,17 @@ def test_an_organisations_readers_are_not_heard_and_its_actions_give_their_log(a
     board.reach(issue, Status.TODO)
     _, asked, failure, _ = board.comments(issue)
     assert "Why tea?" in asked and failure.endswith("    Running\n    AssertionError: no milk")
+
+    # The first run's number was its id. The next repository's is not.
+    for visible in ("to its owner", "to anyone"):
+        other = GiteaTeam(gitea, tmp_path / visible)
+        commit = other.commit(
+            "main", {".gitea/workflows/tests.yml": WORKFLOW.replace("pulseboard/**", "main")}
+        )
+        other.fail_next_action([f"Shown {visible}"])
+        gitea.root("PATCH", other.root, private=visible == "to its owner")
+        token = gitea.root.token if visible == "to its owner" else other.token
+        forge = open_forge(ForgeAccess("gitea", other.repo_url, "", True, token))
+        with closing(forge.api):
+            [job] = forge.jobs(Pull(1, "", "open", "main", "main", commit, ""))
+            assert job.state == "failed" and f"Shown {visible}" in forge.log(job)
