@@ -12,7 +12,7 @@ from tests.support.api import Api
 from tests.support.forges.gitea import GiteaTeam
 from tests.support.forges.team import Board
 
-pytestmark = pytest.mark.forge
+pytestmark = [pytest.mark.forge, pytest.mark.xdist_group("gitea")]
 
 WORKFLOW = """
 on: {push: {branches: ["pulseboard/**"]}}

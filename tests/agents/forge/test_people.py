@@ -2,6 +2,7 @@
 
 import pytest
 
+from agents.actions.runs import retry
 from company.actions.companies import set_paused
 from tasks.models import InboxItem, Reason, Status, Wait
 from tasks.rules import limits
@@ -36,6 +37,10 @@ def test_rounds_end_with_a_person_and_a_cancel_closes_the_pull_request(acme, tea
     board.accept(issue)
     board.poll()
     assert "its CI has failed" in fresh(issue).wait_reason
+    retry(acme.owner, issue=issue)
+    assert board.words(issue).startswith("Accepted; ")
+    board.poll()
+    assert board.words(issue) == "Accepted, but its pull request needs Maria"
     check_promises(acme.company)
 
     for _ in range(limits.REVIEW_ROUNDS):
@@ -102,6 +107,8 @@ def test_a_merge_by_hand_ends_the_issue_and_later_work_is_not_lost(acme, team, b
     board.accept(issue)
     board.poll()
     assert (fresh(issue).status, team.read("main", "more.txt")) == (Status.DONE, "Too late\n")
+    [ended] = board.api.get(f"companies/{acme.company.id}/digest?since=2020-01-01T00:00:00Z")["ended"]
+    assert ended["pullRequestUrl"] == team.pulls()[1]["url"]
 
 
 def test_only_checked_work_is_pushed_and_never_over_other_work(acme, team, board):

@@ -16,11 +16,8 @@ from tests.support.forges.team import FILES, Board
 from tests.support.promises import check_promises
 from tests.support.workspaces import Hands, accepted_file
 
-pytestmark = pytest.mark.parametrize(
-    "team",
-    [pytest.param(name, marks=pytest.mark.forge) for name in ("gitea", "github", "gitlab")],
-    indirect=True,
-)
+GITEA = pytest.param("gitea", marks=pytest.mark.xdist_group("gitea"))
+pytestmark = [pytest.mark.forge, pytest.mark.parametrize("team", [GITEA, "github", "gitlab"], indirect=True)]
 
 
 def prices(tea):
