@@ -190,9 +190,9 @@ def test_only_the_instances_owner_allows_a_private_host_and_a_no_changes_nothing
 
 def test_the_setup_the_check_and_the_merge_go_through_the_proxy_too(acme, project, take):
     with site() as allowed, site() as other:
-        get = f"{CURL} -f $GOOD && ! {CURL} -f $BAD"
+        get = f"! {CURL} -f $BAD && {CURL} -f $GOOD/"
         variables = {"GOOD": allowed.url, "BAD": other.url}
-        commands = {"setup_command": get, "check_command": get}
+        commands = {"setup_command": f"{get}?set-up", "check_command": f"{get}?$(ls | paste -sd+)"}
         update_project(
             acme.owner, project=project, allowed_hosts=[allowed.host], variables=variables, **commands
         )
@@ -200,12 +200,12 @@ def test_the_setup_the_check_and_the_merge_go_through_the_proxy_too(acme, projec
         for hands, name in ((first, "b.txt"), (second, "c.txt")):
             hands.run_command(f"touch {name}")
             hands.finish("Done.")
-        before = allowed.connections
 
         assert [accept_and_merge(acme, hands.issue).status for hands in (first, second)] == ["done", "done"]
 
-    assert (before, other.connections) == (6, 0)
-    assert allowed.connections > before
+    asked = {path for _, path, _ in allowed.requests}
+    assert asked >= {"/?set-up", "/?a.txt+b.txt", "/?a.txt+c.txt", "/?a.txt+b.txt+c.txt"}
+    assert other.connections == 0
 
 
 def test_an_issue_without_a_project_has_the_companys_settings_and_a_project_only_its_own(acme, take):
