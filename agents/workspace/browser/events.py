@@ -19,7 +19,7 @@ def text_of(value: Message) -> str:
         return "{" + ", ".join(f"{each['name']}: {each.get('value')}" for each in preview["properties"]) + "}"
     if "value" in value:
         return value["value"] if value["type"] == "string" else json.dumps(value["value"])
-    text = value.get("description", value["type"])
+    text = str(value.get("description", value["type"]))
     return "\n".join(text.split("\n")[:STACK_LINES]) if value.get("subtype") == "error" else text
 
 
