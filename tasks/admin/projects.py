@@ -19,6 +19,9 @@ class ProjectForm(ActionForm):
         help_text="Stored encrypted, and never shown again. Leave it empty to keep the present one.",
     )
 
+    def clean_delivery(self) -> str:
+        return self.cleaned_data["delivery"] or self.instance.delivery
+
 
 @register(Project)
 class ProjectAdmin(ArchivableAdmin):
@@ -68,6 +71,8 @@ class ProjectAdmin(ArchivableAdmin):
     def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
         if db_field.name in ("cwd", "repo_url", "forge_api_url"):
             kwargs["widget"] = UnfoldAdminTextInputWidget
+        if db_field.name == "delivery":
+            kwargs["required"] = False
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def create(self, actor: Actor, values: dict[str, Any]) -> Project:
