@@ -75,7 +75,7 @@ class Request:
 
     def attempt(self, profile: ModelProfile) -> Attempt:
         pricing = pricing_of(profile, self.size if self.needs_room else None)
-        options = connection_of(profile) | size_options(pricing)
+        options: dict[str, Any] = connection_of(profile) | size_options(pricing)
         options |= reasoning_options(profile, self.messages)
 
         def send(watch: Watcher) -> Completion:

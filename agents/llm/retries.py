@@ -103,7 +103,7 @@ def defer_or_fail(payer: Payer, errors: list[CallError]) -> Interruption:
         why = f"It is deferred for {seconds / 60:.0f} min after a failure: {transient[0]}"
         return Park(why, timezone.now() + timedelta(seconds=seconds), Wait.RETRY)
     if errors[0].kind == ErrorKind.INCIDENT:
-        if not ModelProfile.objects.filter(pk=payer.agent.model_id).exclude(incident="").exists():
+        if not ModelProfile.objects.filter(pk__in=[payer.agent.model_id]).exclude(incident="").exists():
             return Park("Its model was fixed just now.", timezone.now())
         return Park(str(errors[0]), None, Wait.MODEL, owners(payer.company)[0])
     return Failure(f"The request was refused: {errors[0]}")

@@ -94,7 +94,7 @@ class Gemini(Protocol):
         from litellm.google_genai.adapters.transformation import GoogleGenAIAdapter, GoogleGenAIStreamWrapper
 
         adapter = GoogleGenAIAdapter()
-        options = {name: body[name] for name in ("tools", "toolConfig") if name in body}
+        options: Json = {name: body[name] for name in ("tools", "toolConfig") if name in body}
         if instruction := body.get("systemInstruction"):
             # LiteLLM reads only the first part.
             text = "\n\n".join(part.get("text", "") for part in _as_list(instruction["parts"]))
