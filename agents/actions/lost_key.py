@@ -4,7 +4,7 @@ import re
 
 from django.db.models import F
 
-from agents.models import McpServer, ModelProfile, Step
+from agents.models import McpServer, ModelProfile, SearchService, Step
 from company.access.secret_key import opens, record_key
 from company.access.vault import seal
 from company.db.rows import store
@@ -23,6 +23,7 @@ _USERS = {
     "project": Project,
     "agent": Member,
     "MCP server": McpServer,
+    "search service": SearchService,
 }
 
 

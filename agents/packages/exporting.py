@@ -10,7 +10,7 @@ from django.db.models import Model, QuerySet
 from django.http import FileResponse
 
 from agents.actions.agents import DEFAULT_BUDGET, default_concurrency
-from agents.models import Agent
+from agents.models import Agent, SearchService
 from agents.models.mcp import McpServer
 from agents.packages.catalog import Catalog
 from agents.packages.command_settings import command_settings_of
@@ -176,6 +176,7 @@ def left_behind(actor: Actor) -> str:
         "secret": company.secrets.filter(is_managed=False).count(),
         "outside agent's set-up": agents.exclude(adapter=Agent.Adapter.LLM).count(),
         "MCP server": McpServer.objects.filter(company=company).count(),
+        "search service": SearchService.objects.filter(company=company).count(),
         "repository link": company.projects.exclude(cwd="", repo_url="").count(),
         "archived project": company.projects.filter(archived=True).count(),
         "archived role": company.roles.filter(archived=True).count(),

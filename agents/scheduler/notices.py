@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from agents.models import Agent, Charge, ForgeLink, ModelProfile, Run
+from agents.models import Agent, Charge, ForgeLink, ModelProfile, Run, SearchService
 from agents.scheduler.tick import LONG_WAIT
 from agents.spend.alerts import alert_key
 from company.actions.sweeps import lasting_failures, sweep
@@ -76,6 +76,12 @@ def _agent_keeps_failing(item: InboxItem, id: str, *_: str) -> bool:
     return Run.objects.filter(agent=UUID(id), finished_at=None, deferrals__gt=0).exists()
 
 
+def _search_is_refused(item: InboxItem, id: str, *_: str) -> bool:
+    service = SearchService.objects.filter(pk=id).first()
+    since = Charge.objects.filter(company=item.company_id, created_at__gt=item.created_at, amount__gt=0)
+    return service is not None and not since.filter(model_name=f"{service.provider}/search").exists()
+
+
 def _agent_lacks_model(item: InboxItem, *_: str) -> bool:
     agents = Agent.objects.filter(company=item.company_id, member__is_active=True)
     return agents.filter(adapter=Agent.Adapter.LLM, model=None).exists()
@@ -128,6 +134,7 @@ _STILL_HOLDS: dict[str, Callable[..., bool]] = {
     "breaker": _model_keeps_failing,
     "deferred": _agent_keeps_failing,
     "fallback": _model_is_silent,
+    "search": _search_is_refused,
     "no model": _agent_lacks_model,
     "bot": _bot_is_deaf,
     "queue": _agents_queue,

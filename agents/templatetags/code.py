@@ -32,7 +32,9 @@ def diff_rows(context: template.Context, rows: list[Row]) -> SafeString:
             label = f"Comment on {'removed ' * (not line.new)}line {line.number}"
             numbers = f'<button type="button" tabindex="-1" aria-label="{label}">{numbers}</button>'
         place = f'data-side="{line.side}" data-line="{line.number}"'
-        html.append(f'<div class="code-line" {place}>{numbers}<{tag}>{_html(row.parts)}</{tag}></div>')
+        html.append(
+            f'<div class="code-line" {place}>{numbers}<{tag}>{line.mark}{_html(row.parts)}</{tag}></div>'
+        )
         html += (_comment(context, each) for each in row.comments)
     return mark_safe("".join(html))
 

@@ -1,6 +1,8 @@
 """Reading what is attached to an issue, or to one above it."""
 
-from typing import Literal
+from typing import Annotated, Literal, get_args
+
+from pydantic import WithJsonSchema
 
 from agents.core.conversion import File
 from agents.core.decoding import WrongEncoding, decode
@@ -15,16 +17,15 @@ from company.core.text import fold
 OldEncoding = Literal[
     "cp1250", "cp1251", "cp1252", "koi8-r", "mac-roman", "cp932", "cp949", "gb18030", "big5"
 ]
+# The choices would cost tokens in every request. The refusal that calls for one lists them.
+Encoding = Annotated[OldEncoding | None, WithJsonSchema({"type": "string"})]
 
 
 @tool(Effect.READ, offered=lambda context: bool(attachments_of(context.issue)), doing="reading an attachment")
 def read_attachment(
-    context: Context, name: str = "", offset: int = 0, page: int = 0, encoding: OldEncoding | None = None
+    context: Context, name: str = "", offset: int = 0, page: int = 0, encoding: Encoding = None
 ) -> str:
-    """Read an attachment: text, picture, PDF or Office file. page shows a PDF's page as a picture.
-
-    encoding is only for text that is refused as not UTF-8.
-    """
+    """Read text, a picture, an Office file, or a PDF or its page."""
     file = attached_file(context, name)
     if pictures := pictures_for(context, file, page):
         return from_attachment(context, file, pictures)
@@ -50,7 +51,8 @@ def text_of(file: File, encoding: str | None = None) -> str:
     try:
         return decode(file.name, file.data, encoding)
     except WrongEncoding as error:
-        raise Malformed(f"{error} Ask for that, or name its encoding if you know it.") from None
+        known = ", ".join(get_args(OldEncoding))
+        raise Malformed(f"{error} Ask for that, or give read_attachment its encoding: {known}.") from None
 
 
 def from_attachment(context: Context, file: File, text: str) -> str:

@@ -10,7 +10,7 @@ from tasks.queries import get_issue
 
 @tool(Effect.BOARD, core=True, when=while_working, doing="writing a document")
 def save_document(context: Context, title: str, content: str) -> str:
-    """Save a Markdown deliverable on this issue. The same title makes a new version."""
+    """Save a Markdown deliverable. The same title makes a new version."""
     # What an outside agent has read with tools of its own is not known here.
     unopened = unopened_links(context.issue, content) if context.live else []
     document = documents.save_document(

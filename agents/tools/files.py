@@ -94,7 +94,7 @@ def _may_have_files(context: Context) -> bool:
 
 @tool(Effect.READ, offered=_may_have_files, verbatim=True, doing="reading files")
 def list_files(context: Context, path: str = ".", project: str = "", offset: int = 0) -> str:
-    """List the workspace's files, or another project's."""
+    """List the files here, or a project's."""
     workspace = _to_read(context, project)
     under = paths.inside(workspace.folder, _unmasked(context, workspace, path))
     names = Branch(workspace).worktree.files(under)
@@ -117,7 +117,7 @@ def search_files(context: Context, pattern: str, path: str = ".", project: str =
 def read_file(
     context: Context, path: str, from_line: int = 1, to_line: int = 0, project: str = "", page: int = 0
 ) -> str:
-    """Read a file, with line numbers. Also a picture, an Office file, or a PDF or its page."""
+    """Read numbered lines, a picture, an Office file, or a PDF or its page."""
     if path.startswith(FOLDER) and context.can_use("read_attachment"):
         return _attachment(context, path, from_line, to_line, page)
     workspace = _to_read(context, project)

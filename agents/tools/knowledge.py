@@ -15,7 +15,7 @@ HITS = 15
 
 @tool(Effect.READ, doing="searching")
 def search(context: Context, words: str) -> str:
-    """Find the company's issues, comments, documents, file names and notes that hold all these words."""
+    """Find the company's past work that holds all these words."""
     hits = queries.search(context.actor, words, limit=HITS)
     lines = [note_text(hit.row) for hit in hits if isinstance(hit.row, Note)]
     lines += [

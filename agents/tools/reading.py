@@ -20,7 +20,7 @@ def page_of(context: Context, text: str, offset: int) -> str:
 
 @tool(Effect.READ, core=True, doing="reading")
 def read_issue(context: Context, issue: str = "", from_comment: int = 0) -> str:
-    """Read an issue in full, or its comments from a given number on."""
+    """Read an issue in full, or its later comments."""
     found = get_issue(context.actor, issue or context.issue.id)
     first = min(from_comment, found.comment_count) or found.comment_count - COMMENTS_PER_PAGE + 1
     comments = found.comments.filter(number__gte=first).select_related("author").order_by("number")

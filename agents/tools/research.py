@@ -22,7 +22,7 @@ from tasks.text.attachments import markdown_for
 def save_chart(
     context: Context, title: str, kind: charts.Kind, labels: list[str], series: dict[str, list[FiniteFloat]]
 ) -> str:
-    """Draw a chart and attach it. series maps a name to one number for each label."""
+    """Attach a chart. A series has a number for each label."""
     title = clean_line("title", title, limit=200)
     words = " ".join(re.sub(r"[\\/:\[\]]", " ", title).split()) or "Chart"
     version = context.issue.attachments.filter(name=f"{words}.svg").count() + 1
@@ -33,7 +33,7 @@ def save_chart(
 
 @tool(Effect.OUTSIDE, when=while_working, doing="attaching a file")
 def attach_file(context: Context, path: str) -> str:
-    """Deliver a workspace file as an attachment."""
+    """Deliver a file as an attachment."""
     data = bytes_of(context, open_workspace(context.actor, context.issue), path)
     return deliver(context, PurePosixPath(path).name, data)
 

@@ -50,7 +50,7 @@ def _text_of(hit: Hit) -> str:
 
 @tool(Effect.OUTSIDE, repeatable=True, doing="reading a web page")
 def fetch_page(context: Context, url: str, offset: int = 0, page: int = 0) -> str:
-    """Read a public web page or file. page shows a PDF's page as a picture."""
+    """Read a public web page or file."""
     url = clean_line("url", url, limit=2000)
     body, content_type = web.fetch(url, context.should_stop)
     file = context.file(web.file_name(url, content_type), body)

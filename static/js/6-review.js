@@ -11,7 +11,7 @@ if (document.getElementById("new-line-comment")) {
     path: row.closest("[data-path]").dataset.path,
     side: row.dataset.side,
     line: row.dataset.line,
-    code: row.lastElementChild.textContent.slice(0, 1000),
+    code: row.lastElementChild.textContent.slice(1, 1000),
   });
 
   function rowAt({ path, side, line, code }) {

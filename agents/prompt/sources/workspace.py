@@ -82,7 +82,7 @@ def network_rules(context: Context, tokens: int) -> str:
     reachable = ["package indexes"] * owner.installs_packages + owner.host_names
     if not reachable:
         return "None, until a host is allowed."
-    hint = " `pip install` what you need, such as pandas, matplotlib and openpyxl."
+    hint = " `pip install` what you need, such as pandas."
     return f"Through a proxy, only {', '.join(reachable)}.{hint * (owner.installs_packages and not project)}"
 
 

@@ -14,6 +14,7 @@ from agents.llm import search
 from agents.llm.pricing import listing_of
 from agents.models import Charge, Run, SearchService
 from agents.models.search import PROVIDERS, UNLISTED
+from agents.scheduler.notices import clear_outdated
 from company.access.vault import reveal
 from company.core.errors import Forbidden, Malformed
 from company.core.money import CENT, DOLLAR
@@ -92,6 +93,9 @@ def test_each_search_is_marked_as_outside_text_and_booked_as_it_went(acme, model
     assert run.steps.aggregate(sum=Sum("cost"))["sum"] == run.cost == budget.spent and not budget.reserved
     assert InboxItem.objects.filter(text__contains="Tavily answers 401").count() == 1
     check_promises(acme.company)
+    results_of(acme, model, "tea")
+    clear_outdated()
+    assert InboxItem.objects.get(text__contains="Tavily answers 401").handled_at
 
 
 def test_a_search_that_no_budget_or_cap_covers_is_not_made(acme, model, service):

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from agents.actions.profiles import update_profile
+from agents.actions.search_service import add_search_service
 from agents.demo.model_server import Raw, call, in_turn
 from agents.llm.client import load_litellm
 from agents.models import CommentSummary, Run, Step
@@ -33,6 +34,7 @@ def tokens_of(prompt):
 @pytest.mark.parametrize("role", ["ceo", "manager", "recruiter", "engineer", "analyst"])
 def test_a_first_request_is_small(acme, model, role):
     project = create_project(acme.owner, name="Site")
+    add_search_service(acme.owner, provider="duckduckgo")
     acme.issue(
         "Fix the header",
         description="It overlaps the menu.",

@@ -52,7 +52,7 @@ def test_the_issue_page_shows_the_diff_the_check_and_how_to_pull(acme, take, cli
     page = client.get(issue.get_absolute_url()).text
     assert "Check passed" in page and "all good" in page and f"pulseboard/{issue}" in page
     for shown in (page, client.get(f"{issue.get_absolute_url()}/diff").text):
-        assert "<ins>&lt;b&gt;tea&lt;/b&gt; 7</ins>" in shown
+        assert "<ins>+&lt;b&gt;tea&lt;/b&gt; 7</ins>" in shown
     client.force_login(outsider.member.user)
     assert {client.get(f"{issue.get_absolute_url()}/{part}").status_code for part in ("diff", "bundle")} == {
         404

@@ -78,7 +78,7 @@ def test_every_kind_of_change_is_shown_by_its_file(acme, source, take):
             and "``` &lt;b&gt;." in page.text
         )
         assert "old name.md → né w.md Renamed" in words(page)
-        assert "<del>a⟨U+000D⟩</del>" in page.text and "⟨U+202E⟩" in page.text
+        assert "<del>-a⟨U+000D⟩</del>" in page.text and "⟨U+202E⟩" in page.text
 
 
 def test_a_large_file_is_folded_and_hides_no_other(acme, take, monkeypatch):
@@ -89,10 +89,10 @@ def test_a_large_file_is_folded_and_hides_no_other(acme, take, monkeypatch):
     assert len(workspace_of(hands.issue).diff) < 30_200
     client, address = signed_in(acme.owner), f"{hands.issue.get_absolute_url()}/diff"
     page = client.get(address).text
-    assert "<ins>last</ins>" in page and "Show its diff of" in page and "<ins>1</ins>" not in page
+    assert "<ins>+last</ins>" in page and "Show its diff of" in page and "<ins>+1</ins>" not in page
     assert "and 4,000 more characters" in page
     first, second = (client.get(address, {"file": "a.lock", "page": at}).text for at in (1, 2))
-    assert "<ins>2999</ins>" in first and "<ins>3000</ins>" in second and "is cut here" in second
+    assert "<ins>+2999</ins>" in first and "<ins>+3000</ins>" in second and "is cut here" in second
 
 
 def test_code_whose_colouring_does_not_end_in_time_stays_plain(monkeypatch):
