@@ -79,7 +79,7 @@ class DigestResponse(Response):
     needs: list[NeedResponse]
     needs_count: int = Field(description="Counted up to 100, or up to the limit if that is higher.")
     stuck: list[StuckResponse]
-    stuck_count: int
+    stuck_count: int = Field(description="Counted up to 1,000.")
     cost_cents: Cents = read_from("cost")
     cost_by_agent: list[DigestShare]
 

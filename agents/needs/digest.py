@@ -18,7 +18,7 @@ from company.access.actor import Actor
 from company.access.queries import budgets_of
 from company.models import Budget, Member
 from tasks.models import ENDED, Attachment, Document, Issue, Status
-from tasks.queries import issues_of, results_of
+from tasks.queries import results_of
 
 #: How far back it goes when nothing says otherwise.
 USUAL_SPAN = timedelta(days=1)
@@ -57,6 +57,7 @@ class Digest:
     #: At most `PAGE`.
     needs_count: int
     stuck: list[Stuck]
+    #: At most `MOST_COUNTED`.
     stuck_count: int
     cost: int
     cost_by_agent: list[Share]
@@ -77,12 +78,15 @@ class Digest:
 def digest_for(actor: Actor, since: datetime | None = None, *, most: int = 20) -> Digest:
     until = timezone.now()
     since = since or until - USUAL_SPAN
-    ended = issues_of(actor).filter(status__in=ENDED, ended_at__gt=since, ended_at__lte=until)
+    # With chats, none of which ends, so that the count needs only the index.
+    ended = Issue.with_chats.filter(
+        company=actor.company_id, status__in=ENDED, ended_at__gt=since, ended_at__lte=until
+    )
     counts = dict(ended.values_list("status").annotate(count=Count("*")))
     # One query a status, so that each reads the end of an index and sorts nothing.
     latest = [
         issue
-        for status in ENDED
+        for status in counts
         for issue in ended.filter(status=status).defer("description").order_by("-ended_at")[:most]
     ]
     latest.sort(key=lambda issue: issue.ended_at or until, reverse=True)
@@ -107,6 +111,8 @@ def digest_for(actor: Actor, since: datetime | None = None, *, most: int = 20) -
 
 def _with_deliverables(issues: list[Issue]) -> list[Ended]:
     done = [issue.id for issue in issues if issue.status == Status.DONE]
+    if not done:
+        return [Ended(issue, "", [], [], None, None) for issue in issues]
     summaries = results_of(done)
     latest_versions = Document.objects.filter(issue__in=done, is_latest=True)
     documents = _by_issue(latest_versions.only("issue", "title").order_by("title"))

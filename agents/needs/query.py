@@ -11,7 +11,18 @@ from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import BigIntegerField, Exists, F, OuterRef, Q, QuerySet, UUIDField, Value
+from django.db.models import (
+    BigIntegerField,
+    CharField,
+    Exists,
+    F,
+    Func,
+    OuterRef,
+    Q,
+    QuerySet,
+    UUIDField,
+    Value,
+)
 from django.db.models.functions import Cast
 
 from agents.models import Agent, ModelProfile, Run
@@ -114,19 +125,29 @@ Parts = list[tuple[Part, QuerySet[Any]]]
 def _of_issues(me: UUID, company_id: UUID) -> Parts:
     # No filter on the company: the member implies it, and SQLite would pick the company's index.
     issues = Issue.objects.order_by(*PICKING_ORDER)
-    ready = issues.filter(status__in=WORKABLE, open_blockers=0, waits_on=None)
     escalated = open_items(me).filter(issue=OuterRef("pk"), reason=Reason.ESCALATED)
-    unassigned = ready.filter(assignee=None, sponsor=me)
     holders = Member.objects.filter(role=OuterRef("pk"), kind=Member.Kind.AGENT, is_active=True)
     vacant = Role.objects.filter(~Exists(holders), company=company_id)
-    for_vacant_role = unassigned.filter(assignee_role__in=vacant, assignee_role__isnull=False)
-    return [
+    parts: Parts = [
         (Part.WAIT, issues.filter(waits_on=me).exclude(waits_for__in=_SHARED_WAITS)),
         (Part.REVIEW, issues.filter(reviewer=me, status=Status.IN_REVIEW, waits_for=Wait.NOTHING)),
-        (Part.ASSIGNED, ready.filter(~Exists(escalated), assignee=me)),
-        (Part.UNASSIGNED, unassigned.filter(assignee_role=None, ended_at=None)),
-        (Part.UNASSIGNED, for_vacant_role.order_by("assignee_role", *PICKING_ORDER)),
     ]
+    # One status at a time: given a list, PostgreSQL reads past the rows of all the others.
+    for status in WORKABLE:
+        ready = issues.filter(status=_literal(status), open_blockers=0, waits_on=None)
+        unassigned = ready.filter(assignee=None, sponsor=me)
+        for_vacant_role = unassigned.filter(assignee_role__in=vacant, assignee_role__isnull=False)
+        parts += [
+            (Part.ASSIGNED, ready.filter(~Exists(escalated), assignee=me)),
+            (Part.UNASSIGNED, unassigned.filter(assignee_role=None, ended_at=None)),
+            (Part.UNASSIGNED, for_vacant_role.order_by("assignee_role", *PICKING_ORDER)),
+        ]
+    return parts
+
+
+def _literal(status: Status) -> Func:
+    """SQLite compiles a query afresh each time if a parameter decides whether a partial index applies."""
+    return Func(template=f"'{status.value}'", output_field=CharField())
 
 
 def _of_inbox(me: UUID) -> Parts:

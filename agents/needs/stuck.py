@@ -1,19 +1,26 @@
 """The issues that will not go on by themselves soon, whoever they wait for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from agents.models import Run
 from agents.needs.items import Need
 from agents.needs.query import DEFERRED, parked_runs
 from agents.runs.display import displayed
 from company.access.actor import Actor
 from company.access.queries import colleagues
-from company.models import Member
-from tasks.models import Issue, Status, Wait
-from tasks.queries import PICKING_ORDER, issues_of, ready_issues
+from company.db.prepared import prepared
+from company.models import Company, Member
+from tasks.models import WORKABLE, Issue, Status, Wait
+from tasks.queries import ready_issues
 from tasks.rules.next_move import RELATED, NextMove, next_moves
+
+MOST_COUNTED = 1000
 
 
 @dataclass(frozen=True)
@@ -34,15 +41,14 @@ class Stuck:
 
 
 def stuck_work(actor: Actor, most: int) -> tuple[list[Stuck], int]:
-    """The first few, and how many there are."""
-    ids, count = [], 0
-    for cause in _causes(actor):
-        ids += cause.values_list("id", flat=True)[:most]
-        count += cause.count()
+    """The first few, and how many there are, up to `MOST_COUNTED`."""
+    ids = list(islice(_stuck_ids(actor.company), MOST_COUNTED))
     found = Issue.objects.select_related(*RELATED).defer("description").in_bulk(ids[:most])
-    issues = [found[id] for id in dict.fromkeys(ids[:most]) if id in found]
+    issues = [found[id] for id in ids[:most] if id in found]
     moves = next_moves(issues, actor.company)
-    return [Stuck(issue, move, _reason(actor, issue)) for issue in issues if (move := moves[issue.id])], count
+    return [Stuck(issue, move, _reason(actor, issue)) for issue in issues if (move := moves[issue.id])], len(
+        ids
+    )
 
 
 def besides(stuck: list[Stuck], needs: list[Need]) -> list[Stuck]:
@@ -51,22 +57,40 @@ def besides(stuck: list[Stuck], needs: list[Need]) -> list[Stuck]:
     return [each for each in stuck if each.issue.id not in listed]
 
 
-def _causes(actor: Actor) -> list[QuerySet[Issue]]:
-    """No issue has two of these."""
-    team = colleagues(actor.company_id)
-    people, agents = team.filter(kind=Member.Kind.PERSON), team.filter(kind=Member.Kind.AGENT)
-    idle = agents if actor.company.paused else agents.filter(Q(paused=True) | ~Q(idle_reason=""))
-    deferred = parked_runs(actor.company_id).filter(DEFERRED | Q(parked_for=Wait.QUOTA)).values("issue")
-    in_review = Issue.objects.filter(status=Status.IN_REVIEW, waits_for=Wait.NOTHING)
-    # Each in the order of its index.
-    return [
-        issues_of(actor).filter(waits_on__isnull=False).order_by("waits_for", "priority", "number"),
-        Issue.objects.filter(pk__in=deferred, waits_for__in=[Wait.RETRY, Wait.QUOTA]).order_by(
-            *PICKING_ORDER
-        ),
-        in_review.filter(reviewer__in=people, reviewer__isnull=False).order_by("reviewer", *PICKING_ORDER),
-        ready_issues().filter(assignee__in=idle, waits_for=Wait.NOTHING).order_by("assignee", *PICKING_ORDER),
-    ]
+def _stuck_ids(company: Company) -> Iterator[UUID]:
+    """No issue has two of these causes."""
+    yield from _waiting_on_somebody(company.id)
+    yield from _deferred(company.id)
+    yield from _in_review_by_people(company.id)
+    agents = colleagues(company).filter(kind=Member.Kind.AGENT)
+    idle = agents if company.paused else agents.filter(Q(paused=True) | ~Q(idle_reason=""))
+    if idle.exists():
+        for status in WORKABLE:
+            ready = ready_issues([status]).filter(assignee__in=idle, waits_for=Wait.NOTHING)
+            yield from _ids(ready.order_by("assignee", "priority", "number"))
+
+
+def _ids(issues: QuerySet[Issue]) -> QuerySet[Issue, UUID]:
+    return issues.values_list("id", flat=True)[:MOST_COUNTED]
+
+
+@prepared
+def _waiting_on_somebody(company_id: UUID) -> QuerySet[Issue, UUID]:
+    waiting = Issue.objects.filter(company=company_id, waits_on__isnull=False)
+    return _ids(waiting.order_by("waits_for", "priority", "number"))
+
+
+@prepared
+def _deferred(company_id: UUID) -> QuerySet[Run, UUID]:
+    runs = parked_runs(company_id).filter(DEFERRED | Q(parked_for=Wait.QUOTA), kind=Run.Kind.WORK)
+    return runs.order_by("created_at").values_list("issue", flat=True)[:MOST_COUNTED]
+
+
+@prepared
+def _in_review_by_people(company_id: UUID) -> QuerySet[Issue, UUID]:
+    people = colleagues(company_id).filter(kind=Member.Kind.PERSON)
+    in_review = Issue.objects.filter(company=company_id, status=Status.IN_REVIEW, waits_for=Wait.NOTHING)
+    return _ids(in_review.filter(reviewer__in=people).order_by("priority", "number"))
 
 
 def _reason(actor: Actor, issue: Issue) -> str:

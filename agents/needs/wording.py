@@ -5,7 +5,7 @@ from django.utils import timezone
 from agents.needs.digest import Digest, Ended
 from agents.needs.items import Need
 from agents.needs.query import PAGE
-from agents.needs.stuck import Stuck
+from agents.needs.stuck import MOST_COUNTED, Stuck
 from company.core.money import in_words
 from company.core.text import one_line
 from tasks.models import Issue
@@ -17,7 +17,7 @@ def digest_text(digest: Digest) -> str:
     """Times are in the current time zone."""
     since = timezone.localtime(digest.since)
     ended = f"{digest.done_count:,} done, {digest.cancelled_count:,} cancelled"
-    needs = f"{digest.needs_count:,}{' or more' if digest.needs_count >= PAGE else ''}"
+    needs, stuck_count = _counted(digest.needs_count, PAGE), _counted(digest.stuck_count, MOST_COUNTED)
     mine = {need.issue.id for need in digest.needs if need.issue}
     stuck = [_stuck(each, is_listed=each.issue.id in mine) for each in digest.stuck]
     shares = [f"{share.name}: {in_words(share.amount)}" for share in digest.cost_by_agent]
@@ -27,10 +27,14 @@ def digest_text(digest: Digest) -> str:
             f"Since {since.day} {since:%b %Y, %H:%M %Z}",
             _section(f"Ended: {ended}", [*map(_ended, digest.ended)], digest.ended_count),
             _section(f"Needs you: {needs}", [*map(_need, digest.needs)], digest.needs_count),
-            _section(f"Stuck: {digest.stuck_count:,}", stuck, digest.stuck_count),
+            _section(f"Stuck: {stuck_count}", stuck, digest.stuck_count),
             _section(f"Cost: {in_words(digest.cost)} ({month})", shares, len(shares)),
         ]
     )
+
+
+def _counted(count: int, most: int) -> str:
+    return f"{count:,} or more" if count >= most else f"{count:,}"
 
 
 def _section(heading: str, lines: list[str], count: int) -> str:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agents.models import Run
 from agents.needs.digest import digest_for
-from agents.needs.stuck import besides
+from agents.needs.stuck import MOST_COUNTED, besides
 from agents.needs.visits import note_visit, start_afresh
 from company.access.actor import Actor
 from company.access.queries import colleagues
@@ -40,6 +40,7 @@ def show_home(request: HttpRequest, actor: Actor) -> HttpResponse:
         "has_visited": last_visit is not None,
         "needs": digest.needs[:NEEDS],
         "stuck": besides(digest.stuck, digest.needs),
+        "most_counted": MOST_COUNTED,
         "choices": Choices(actor),
         "held": cards_of(actor, first_ids(held.order_by("priority", "number"), 2 * ROWS)),
         "replies": replies.order_by("agent__member__handle")[:ROWS],

@@ -53,8 +53,8 @@ def _send_next(channel: Channel) -> None:
     from apprise import Apprise  # slow to import
 
     assert channel.url
-    # Not `Apprise(url)`, which would take a list of addresses.
-    service = Apprise.instantiate(reveal(channel.url))
+    # Only the first of a list was checked for a private address.
+    service = next(iter(Apprise(reveal(channel.url))), None)
     with claimed(channel) as alerts:
         if not alerts:
             return

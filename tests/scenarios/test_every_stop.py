@@ -67,6 +67,13 @@ def a_gated_tool(acme, model):
     return "Approve", {}
 
 
+@stop("approval", "files.example.com")
+def a_host_to_allow(acme, model):
+    model.script = lambda prompt: call("request_host", host="files.example.com", reason="For the data.")
+    acme.issue(assignee=acme.engineer)
+    return "Approve", {}
+
+
 @stop("approval", "plan")
 def a_plan(acme, model):
     update_company(acme.owner, approves_plans=True)

@@ -41,6 +41,7 @@ def test_rounds_end_with_a_person_and_a_cancel_closes_the_pull_request(acme, tea
     assert board.words(issue).startswith("Accepted; ")
     board.poll()
     assert board.words(issue) == "Accepted, but its pull request needs Maria"
+    assert [need["kind"] for need in board.api.get(f"companies/{acme.company.id}/needs")] == ["stopped"]
     check_promises(acme.company)
 
     for _ in range(limits.REVIEW_ROUNDS):

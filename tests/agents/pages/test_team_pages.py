@@ -68,7 +68,7 @@ def test_work_that_is_deferred_is_listed_and_retried(acme, model, maria):
     issue = acme.issue(assignee=acme.analyst)
     work_until_quiet()
     page = words(maria.get("/ACM/attention"))
-    assert "Scripted keeps failing" in page and "Stuck elsewhere ACM-1" in page
+    assert "Scripted keeps failing" in page and "Also stuck ACM-1" in page
     model.script = lambda prompt: call("finish", summary="Done.")
     maria.post("/ACM/issues/ACM-1/go-on")
     work_until_quiet()
