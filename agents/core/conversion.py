@@ -8,6 +8,7 @@ import sys
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
+from typing import Any
 from uuid import UUID
 
 import orjson
@@ -22,13 +23,12 @@ SECONDS = 120
 _IMAGE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|....ftypavi|BM....\0\0|II\*\0|MM\0\*", re.S
 )
-# A zip, or Office's older container. Many a file called .xls is neither, but text.
-_OFFICE_CONTAINERS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ZIP, _OLD_CONTAINER = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_OLD_KINDS = (".doc", ".xls", ".ppt")
 _OFFICE_KINDS = {
-    **dict.fromkeys((".docx", ".docm", ".dotx"), "docx"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xltx"), "xlsx"),
-    **dict.fromkeys((".pptx", ".pptm", ".ppsx", ".potx"), "pptx"),
-    **{".doc": "doc", ".xls": "xls", ".ppt": "ppt"},
+    **dict.fromkeys((".docx", ".docm", ".dotx", ".doc"), "docx"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xltx", ".xls"), "xlsx"),
+    **dict.fromkeys((".pptx", ".pptm", ".ppsx", ".potx", ".ppt"), "pptx"),
 }
 _ABOUT_CELLS = (
     "[Cells are as Excel displays them, so maybe rounded. Empty rows may be left out, and a formula that was "
@@ -73,8 +73,11 @@ class File:
 
     @property
     def _office_kind(self) -> str:
+        """Many an export that is called .xls is really the newer format, or text."""
         suffix = PurePosixPath(self.name).suffix.lower()
-        return _OFFICE_KINDS.get(suffix, "") if self.data.startswith(_OFFICE_CONTAINERS) else ""
+        if suffix in _OLD_KINDS and self.data.startswith(_OLD_CONTAINER):
+            return suffix[1:]
+        return _OFFICE_KINDS.get(suffix, "") if self.data.startswith((_ZIP, _OLD_CONTAINER)) else ""
 
     def text(self) -> str:
         job = ("pdf_text",) if self.is_pdf else ("office_text", self._office_kind)
@@ -125,7 +128,7 @@ def scanned_pages(text: str) -> list[int]:
     return list(dict.fromkeys(map(int, _SCAN.findall(text))))
 
 
-def _picture(name: str, found: dict, note: str = "") -> Picture:
+def _picture(name: str, found: dict[str, Any], note: str = "") -> Picture:
     data, (width, height) = base64.b64decode(found["data"]), found["size"]
     return Picture(name, data, found["media_type"], (width, height), note)
 

@@ -112,7 +112,10 @@ def classify(error: Exception, exchange: Exchange, *, has_output: bool, max_toke
     # A report of a bad tool call quotes the model, whose words could match any of the other patterns.
     if _BAD_TOOL_CALL.search(text):
         kind = ErrorKind.BAD_TOOL_CALL
-    elif (status == 403 and _MODERATED.search(text)) or NO_IMAGES.search(message):
+    elif status == 403 and _MODERATED.search(text):
+        kind = ErrorKind.REFUSED
+    elif status in (404, 500) and NO_IMAGES.search(message):
+        # OpenRouter's and llama.cpp's answers to a picture for a model that does not see.
         kind = ErrorKind.REFUSED
     elif status in (401, 402, 403, 404):
         kind = ErrorKind.INCIDENT

@@ -131,9 +131,11 @@ def test_an_office_file_is_read_as_an_attachment_and_in_the_workspace(acme, plai
     assert parts[0] in plain.read_file(f"copy.{kind}")
 
 
-def test_a_table_that_is_only_called_xls_is_read_as_the_text_that_it_is(acme, plain):
+def test_a_file_that_is_called_xls_is_read_as_what_it_is(acme, plain):
     give(acme, plain.issue, "export.xls", b"a\tb\r\n1\t2\r\n")
     assert "a\tb\n1\t2\n" in plain.read_attachment()
+    assert "| 1.5 | 2024-02-01 |" in file_of("a.xls", (SAMPLES / "sample.xls").read_bytes()).text()
+    assert "## Продажи" in file_of("a.xls", (SAMPLES / "sample.xlsx").read_bytes()).text()
 
 
 def test_an_office_file_that_is_damaged_or_unpacks_without_end_is_refused(monkeypatch):

@@ -13,6 +13,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 
+from agents.core.conversion import Picture
+from agents.models import Run
+from agents.runs.images import store_images
 from company.access.actor import Actor
 from company.actions.secrets import save_secret
 from company.ops.backup.archive import MANIFEST
@@ -57,6 +60,7 @@ def test_every_row_file_and_secret_comes_back_on_either_engine(transactional_db,
     settings.MEDIA_ROOT = settings.HOME / "attachments"
     settings.HOME.mkdir()
     plan = play_demo(model)
+    store_images(Run.objects.first(), [Picture("all bytes", bytes(range(256)), "image/png", (1, 1))])
     save_secret(Actor(plan.reviewer), name="token", value="пароль-1234")
     workspace = plan.children.get(assignee__name="Ravi").workspaces.get()
     (workspace.folder / "python").symlink_to("/usr/bin/python3")
