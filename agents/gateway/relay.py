@@ -67,6 +67,10 @@ class Relay:
             try:
                 ask(self.payer, self)
             except CallError as error:
+                if error.kind == ErrorKind.STOPPED and not self.outbox.abandoned_at:
+                    # As in the loop's next turn, the pause or the limit takes effect here.
+                    with self.payer.next_step():
+                        pass
                 self.payer.note_failure(str(error))
                 return _fault_of(error)
         except RunOver:
@@ -143,12 +147,8 @@ class Relay:
 
     def _save(self, completion: Completion, fields: dict[str, Any]) -> None:
         if run := self.payer.run:
-            calls = (
-                {"tool_calls": self._masked(completion.data["tool_calls"])}
-                if "tool_calls" in completion.data
-                else {}
-            )
-            data = calls | {"prompt": self._prompt.stored(run.id, self._masked)}
+            calls = self._masked(completion.data.get("tool_calls", []))
+            data = {"tool_calls": calls, "prompt": self._prompt.stored(run.id, self._masked)}
             self.payer.add_step(Step.Kind.MODEL, text=self._masked(completion.text), data=data, **fields)
 
     def _masked(self, value: Any) -> Any:

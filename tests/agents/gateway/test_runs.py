@@ -171,6 +171,29 @@ ask("A summary.", *turns[3:])
     assert "A summary." in page and "Turn 3." in page and "shell" in page and "Turn 2." not in page
 
 
+def test_a_steps_page_shows_every_part_of_a_prompt_but_not_the_bytes_of_a_picture(acme, hire, model):
+    source = """
+picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 4000}}
+chat([{"type": "text", "text": "What is this?"}, picture, {"type": "note", "words": "Of next year."}])
+"""
+    member = hire(source)
+    acme.issue(assignee=member)
+    execute_run(start_run(acme.company.id, member.id))
+    step, browser = Step.objects.get(kind="model"), Client()
+    browser.force_login(acme.owner.member.user)
+    page = browser.get(f"/ACM/runs/{step.run_id}/steps/{step.number}").text
+    assert all(part in page for part in ("What is this?", "4,022 characters of base64", "Of next year."))
+
+
+def test_a_run_whose_time_is_used_up_ends_at_its_next_call(acme, hire, model):
+    member = hire(NEVER_STOPS, max_run_seconds=60)
+    acme.issue(assignee=member)
+    run = start_run(acme.company.id, member.id)
+    Run.objects.update(seconds=60)
+    execute_run(run)
+    assert (fresh(run).outcome, model.prompts) == ("limit", [])
+
+
 @pytest.mark.parametrize(
     "fields",
     [{"run_cap": DOLLAR // 100}, {"config": {"maxCostUsd": 0.01}}],
