@@ -6,11 +6,12 @@ from typing import Any, TypeVar
 
 from django.db import transaction
 
-from agents.actions.agents import create_agent
+from agents.actions.agents import AgentFields, create_agent
 from agents.actions.profiles import ProfileFields, create_profile
+from agents.adapters.presets import Preset
 from agents.llm.client import connection_of
 from agents.llm.probe import Verdict, try_model
-from agents.models import ModelProfile
+from agents.models import Agent, ModelProfile
 from company.access.actor import Actor
 from company.access.queries import role_named
 from company.actions.companies import update_company
@@ -26,12 +27,15 @@ R = TypeVar("R")
 
 FIRST_TEAM = {"CEO": "ceo", "Engineer": "engineer", "Analyst": "analyst"}
 LONGEST_TITLE = 200
+#: As long as a run of the built-in loop may take.
+CODING_AGENT_SECONDS = 3600
 
 
 @dataclass(frozen=True)
 class CompanySetup:
     name: str
-    model: ProfileFields
+    #: A model for the built-in loop, or a coding agent that works on its own sign-in.
+    model: ProfileFields | Preset
     budget: int
     #: Its first line is the title.
     goal: str
@@ -50,16 +54,29 @@ def _found(user: User, setup: CompanySetup) -> Actor:
         if setup.budget > owner.company.tree_cap:
             # All work on the first goal is one tree of issues, whose cap would stop it before the budget.
             update_company(owner, tree_cap=setup.budget)
-        model = create_profile(owner, **setup.model)
+        runtime = _runtime_of(owner, setup.model)
         for name, role in FIRST_TEAM.items():
             # Each agent gets the company's budget, so that no lower default stops the work first.
-            create_agent(owner, name=name, role=role_named(owner, role), model=model, budget=setup.budget)
+            fields: AgentFields = {**runtime, "name": name, "role": role_named(owner, role)}
+            create_agent(owner, budget=setup.budget, **fields)
         title, _, description = setup.goal.strip().partition("\n")
         if len(title) > LONGEST_TITLE:
             title, description = shorten(title, LONGEST_TITLE), setup.goal
         project = create_project(owner, budget=setup.budget, **setup.project) if setup.project else None
         set_goal(owner, title=title, description=description.strip(), project=project)
     return owner
+
+
+def _runtime_of(owner: Actor, model: ProfileFields | Preset) -> AgentFields:
+    if isinstance(model, Preset):
+        config = {"preset": model.name, "timeoutSeconds": CODING_AGENT_SECONDS}
+        return {"adapter": Agent.Adapter.PROCESS, "adapter_config": config}
+    return {"model": create_profile(owner, **model)}
+
+
+def require_possible(user: User, setup: CompanySetup) -> None:
+    """Refuse whatever `start_company` would. Nothing is stored."""
+    _rolled_back(lambda: _found(user, setup))
 
 
 def dry_run_setup(user: User, setup: CompanySetup) -> Verdict:

@@ -96,7 +96,7 @@ class OutsideForm(ActionForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         config = self.instance.adapter_config
-        self.initial |= {
+        self.initial = dict(self.initial) | {
             name: _typed(name, config[to_camel(name)]) for name in FIELDS if to_camel(name) in config
         }
         if public_key := config.get("publicKey"):

@@ -9,11 +9,13 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.cache import never_cache
 
-from agents.actions.first_run import CompanySetup, dry_run_setup, start_company
+from agents.actions.first_run import CompanySetup, dry_run_setup, require_possible, start_company
 from agents.actions.profiles import ProfileFields
+from agents.adapters.presets import CODING_AGENTS, Preset
 from agents.llm.offers import PROVIDERS, find_local_model, providers_with_keys
 from agents.llm.probe import Verdict
 from agents.pages.start_repository import RepositoryForm
+from agents.runtimes.process.trial import installed_agents, try_agent
 from company.access.network import is_public
 from company.access.queries import memberships
 from company.actions.companies import DEFAULT_BUDGET
@@ -46,10 +48,17 @@ def start(request: Any) -> HttpResponse:
         is_suggested = repository.suggested_for != request.POST.get("suggested_for", "")
         context = {"verdict": verdict, "repository": repository, "is_suggested": is_suggested}
         return render(request, "agents/start/verdict.html", context)
+    found, installed = (providers_with_keys(), installed_agents()) if request.user.is_superuser else ([], {})
+    ready = [
+        *(it.key_variable for it in found),
+        *(it.name for it, signed_in in installed.items() if signed_in),
+    ]
     context = {
         "verdict": verdict,
         "repository": repository,
-        "found": providers_with_keys() if request.user.is_superuser else [],
+        "found": found,
+        "installed": installed,
+        "chosen": request.POST.get("choice") or next(iter(ready), "hosted"),
         "providers": PROVIDERS,
         "budget": to_dollars(DEFAULT_BUDGET),
         "is_first": not memberships(request.user).exists(),
@@ -61,14 +70,21 @@ def _examine(request: Any, repository: RepositoryForm) -> tuple[Verdict, bool]:
     """Check the form. Returns the message to show, and whether the company can start."""
     user, form = request.user, request.POST
     if "test" in form:
-        return dry_run_setup(user, CompanySetup("Test", _model_of(user, form), DEFAULT_BUDGET, "Test")), False
+        return _try(user, CompanySetup("Test", _model_of(user, form), DEFAULT_BUDGET, "Test")), False
     if "try" in form:
         return repository.examine(), False
     setup = _read(user, form, repository)
     if not repository.is_tried and (verdict := repository.examine()).level != "success":
         return verdict, False
-    verdict = dry_run_setup(user, setup)
+    verdict = _try(user, setup)
     return verdict, verdict.level != "error"
+
+
+def _try(user: User, setup: CompanySetup) -> Verdict:
+    if isinstance(setup.model, Preset):
+        require_possible(user, setup)
+        return try_agent(setup.model)
+    return dry_run_setup(user, setup)
 
 
 def _read(user: User, form: QueryDict, repository: RepositoryForm) -> CompanySetup:
@@ -79,8 +95,10 @@ def _read(user: User, form: QueryDict, repository: RepositoryForm) -> CompanySet
     return CompanySetup(form.get("name", ""), model, budget, goal, repository.fields)
 
 
-def _model_of(user: User, form: QueryDict) -> ProfileFields:
+def _model_of(user: User, form: QueryDict) -> ProfileFields | Preset:
     choice = form.get("choice", "")
+    if choice in CODING_AGENTS:
+        return CODING_AGENTS[choice]
     model, key, address = (
         clean_line(part, form.get(f"{choice}-{part}", ""), limit=2000, required=False)
         for part in ("model", "key", "address")

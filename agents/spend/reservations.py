@@ -88,7 +88,7 @@ def _why_short(budget: Budget, amount: int, free_tokens: int) -> str:
         left = in_words(max(budget.limit - budget.spent, 0))
         return f"{budget} has {left} left, and a step may cost {in_words(amount)}"
     if lacks_tokens(budget, free_tokens):
-        return f"{budget} has used its {budget.free_tokens_limit:,} free-model tokens"
+        return f"{budget} has used its {budget.free_tokens_limit:,} tokens for subscriptions and free models"
     return ""
 
 

@@ -46,7 +46,7 @@ class Preset:
     folder_variable = credentials = ""
     #: With any of these it spends on a key, whether or not it is signed in.
     key_variables: tuple[str, ...] = ()
-    #: A folder of a repository from which it would run commands unasked.
+    #: A repository's file from which it may run commands unasked, and which nothing tells it to ignore.
     project_settings = ""
 
     @property

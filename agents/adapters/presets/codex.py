@@ -12,7 +12,6 @@ class Codex(Preset):
     plans, login = "a ChatGPT plan", ("login", "--device-auth")
     folder_variable, credentials = "CODEX_HOME", "auth.json"
     key_variables = ("CODEX_API_KEY",)
-    project_settings = ".codex"
 
     def arguments(self, launch: Launch) -> list[str]:
         hook = f'[{{hooks=[{{type="command", command={json.dumps(launch.hook)}}}]}}]'

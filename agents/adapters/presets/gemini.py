@@ -14,7 +14,7 @@ class Gemini(Acp):
     plans = "a Google account"
     folder_variable, credentials = "GEMINI_CLI_HOME", ".gemini/oauth_creds.json"
     key_variables = ("GEMINI_API_KEY",)
-    project_settings = ".gemini"
+    project_settings = ".gemini/settings.json"
 
     def arguments(self, launch: Launch) -> list[str]:
         # In a folder that it does not trust, it connects to no MCP server.

@@ -11,7 +11,8 @@ from typing import Any, ParamSpec, TypeVar
 
 from company.db.transactions import release_connection
 
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 TICK_SECONDS = 0.5
 
 

@@ -32,7 +32,7 @@ def wait_or_fall_back(live: LiveRun, config: ProcessConfig, report: Report) -> M
         moving = f" It goes on with {fallback}." if fallback else ""
         live.add_step(Step.Kind.NOTE, name=_STEP_NAME, text=f"{report.failure}{moving}")
         if fallback is None:
-            verb = "goes on" if reset else "tries again"
+            verb = "resumes" if reset else "tries again"
             raise Park(f"{reached}, and {verb} {_in_words(until, now)}.", until, Wait.QUOTA)
     return fallback
 

@@ -3,8 +3,6 @@
 import re
 from dataclasses import replace
 
-from django.utils import timezone
-
 from agents.adapters.presets import Launch
 from agents.adapters.process import ProcessConfig
 from agents.adapters.stored_secrets import unseal
@@ -14,7 +12,7 @@ from agents.llm.errors import CallError, ErrorKind
 from agents.llm.retries import defer_or_fail
 from agents.models import Step
 from agents.prompt.context import Context, context_of
-from agents.runs.interruptions import Failure, LimitReached, Park, RunOver
+from agents.runs.interruptions import Failure, LimitReached, RunOver
 from agents.runs.live import LiveRun
 from agents.runtimes.invocation import Invocation
 from agents.runtimes.process.access import board_access
@@ -29,6 +27,7 @@ from agents.workspace.commands import sandbox_for
 from agents.workspace.copies import open_copy
 from agents.workspace.lifecycle import open_to_change
 from agents.workspace.sandbox import Sandbox
+from agents.workspace.sandbox.traffic import note_on
 from agents.workspace.setup import Setup
 from company.actions.keys import mint_key
 from company.core.errors import Refusal
@@ -65,9 +64,8 @@ class _Start:
     def execute(self) -> Report | None:
         """Ends or parks the run, unless its plan is at its limit. Then it returns the program's report."""
         live = self.live
-        with live.next_step():
-            self.billing.require_tokens()
         with self.invocation.beginning():
+            self.billing.require_tokens()
             token = mint_key("One run", member=live.member, run_id=live.run.id)[1]
             live.set_doing(f"running {self.preset.title}{self.aside}")
         try:
@@ -79,7 +77,8 @@ class _Start:
             self.billing.settle(self.invocation, self.report)
         session.remember(self.report, live.run)
         self.report.failure = clip(recorder.hide_secrets(self.report.failure), 150)
-        ending = clip(recorder.hide_secrets(outcome.report), 2000)
+        refusals = "" if outcome.ok and not self.report.failure else note_on(box.traffic.take_refusals())
+        ending = clip(recorder.hide_secrets(outcome.report + refusals), 2000)
         with live.transaction():
             state = Step.State.OK if outcome.ok else Step.State.ERROR
             self.invocation.note(f"{recorder.take_lines()}\n{ending}".strip(), state)
@@ -90,7 +89,9 @@ class _Start:
             return self.report
         if resumed and (not self.report.has_session or _TOO_LONG.search(self.report.failure)):
             session.forget()
-            raise Park("Its session could not be resumed, so it starts afresh.", timezone.now())
+            with live.transaction():
+                self.invocation.note("Its session could not be resumed, so it starts afresh.")
+            return _Start(live, self.config, self.aside).execute()
         if self.report.failure:
             with live.transaction():
                 raise defer_or_fail(live, [CallError(ErrorKind.TRANSIENT, self.report.failure)])
@@ -100,7 +101,8 @@ class _Start:
     def _open_workspace(self, context: Context) -> tuple[Sandbox, StoredSession]:
         actor, run = context.actor, self.live.run
         workspace = open_copy(actor, run) if context.is_reply else open_to_change(actor, context.issue)
-        box, setup = sandbox_for(workspace), Setup(workspace)
+        hosts = () if self.billing.is_metered else self.preset.hosts
+        box, setup = sandbox_for(workspace, extra_hosts=hosts), Setup(workspace)
         # An answer to a comment should not wait for an installation.
         is_needed = setup.is_due and (context.is_review or not context.is_reply)
         if is_needed and not (outcome := setup.run(box, self.invocation.should_stop)).ok:
@@ -109,7 +111,7 @@ class _Start:
         session = StoredSession(workspace, self.live.agent, self.config)
         if session.is_too_long():
             session.forget()
-        return replace(box, network=box.network or not self.billing.is_metered), session
+        return box, session
 
     def _converse(self, box: Sandbox, session: StoredSession, recorder: Recorder) -> Outcome:
         live, config = self.live, self.config

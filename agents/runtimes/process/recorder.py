@@ -43,7 +43,8 @@ class Recorder(Listener):
         self.interruption: Interruption | None = None
         self._lines: list[str] = []
         self._began: dict[str, float] = {}
-        self._notes = self._tool_calls = 0
+        self._notes = 0
+        self._tool_calls = self.live.run.steps.filter(kind=Step.Kind.TOOL).count()
 
     def session_began(self, session_id: str) -> None:
         # It comes back as an argument of the program.
@@ -83,7 +84,7 @@ class Recorder(Listener):
                 text=clip(self.hide_secrets(result), TOKENS_PER_STEP) or "(nothing)",
                 data={"call_id": self._storable(call.id), "arguments": self._storable(call.arguments)},
                 seconds=now - self._began.pop(call.id, now),
-                totals={"crashes": 0, "deferrals": 0} | ({"tainted": True} if context.tainted else {}),
+                totals={"crashes": 0} | ({"tainted": True} if context.tainted else {}),
             )
             self.live.set_doing(f"thinking{self.aside}")
         self.invocation.started = now

@@ -11,7 +11,7 @@ _LIMIT = re.compile(
     r"|quota (is |has been )?exceeded",
     re.I,
 )
-_MOMENT = re.compile(r"(?:try again at|resets?(?: at| on)?) ([^.(|·]{3,40}?[ap]m)(?: \(([\w/+-]+)\))?", re.I)
+_MOMENT = re.compile(r"(?:try again at|resets?(?: at| on)?) ([^.(|·]{1,40}?[ap]m)(?: \(([\w/+-]+)\))?", re.I)
 _DURATION = re.compile(r"(?:again|resets?|retry) (?:after|in) ((?:[\d.]+ ?[dhms][a-z]*,? ?(?:and )?)+)", re.I)
 _TIMESTAMP = re.compile(r'(?:\||resets_?at"?: ?"?)(\d{10}\b|\d{4}-[\d-]{5}T[\d:.]+(?:Z|[+-][\d:]+))', re.I)
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}

@@ -2,9 +2,10 @@
 
 import json
 import shutil
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from agents.adapters.presets.base import json_object_in
 from agents.adapters.process import ProcessConfig
@@ -70,9 +71,9 @@ class StoredSession:
                 window=report.context_window or self.facts.window,
             )
 
-    def update(self, **facts: object) -> None:
+    def update(self, **facts: Any) -> None:
         """At once and whole, since the worker may be killed at any moment."""
-        if (changed := _Facts(**asdict(self.facts) | facts)) != self.facts:
+        if (changed := replace(self.facts, **facts)) != self.facts:
             self.facts, draft = changed, self._file.with_suffix(".new")
             draft.write_text(json.dumps(asdict(changed)))
             draft.replace(self._file)

@@ -10,26 +10,35 @@ from agents.core.tokens import clip
 from agents.llm.probe import Verdict
 from agents.runtimes.process.conversation import Conversation
 from agents.runtimes.process.protocols.base import Listener, Report
+from agents.workspace.network.policy import Policy
 from agents.workspace.sandbox import Sandbox
+from company.models import Company
 
 SECONDS = 90
 PROMPT = "Answer with the one word: ready"
 
 
-def installed_agents() -> list[Preset]:
-    return [preset for preset in CODING_AGENTS.values() if shutil.which(preset.command)]
+def installed_agents() -> dict[Preset, bool]:
+    """The coding agents on this server, and whether each is signed in."""
+    found = [
+        ProcessConfig.parse({"preset": it.name}) for it in CODING_AGENTS.values() if shutil.which(it.command)
+    ]
+    return {config.program: config.program.is_signed_in(config.sign_in()) for config in found}
 
 
 def try_agent(preset: Preset) -> Verdict:
     """Have it answer once, in the sandbox, on its own sign-in."""
-    config = ProcessConfig(preset=preset.name, command=preset.command, timeoutSeconds=SECONDS)
+    config = ProcessConfig.parse(
+        {"preset": preset.name, "command": preset.command, "timeoutSeconds": SECONDS}
+    )
     if not preset.is_signed_in(config.sign_in()):
         return Verdict("error", preset.sign_in_advice)
     report = Report()
     conversation = Conversation(config, Listener(), report)
     with tempfile.TemporaryDirectory() as work, tempfile.TemporaryDirectory() as own:
         launch = Launch(Path(own), sign_in=config.sign_in())
-        with conversation.equip(Sandbox(Path(work)), launch).open() as session:
+        policy = Policy(Company(installs_packages=False), extra_hosts=preset.hosts)
+        with conversation.equip(policy.apply(Sandbox(Path(work)), Path(own)), launch).open() as session:
             outcome = conversation.run(session, launch, PROMPT, {})
     said = clip(report.failure or outcome.report, 200)
     if report.lacks_sign_in:
