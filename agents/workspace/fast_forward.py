@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agents.workspace.git import Git, GitFailed
-from agents.workspace.repository import INTEGRATION, Repository
+from agents.workspace.repository import Repository
 from agents.workspace.worktree import listed
 from company.access.actor import Actor, action
 from company.actions.activity import record
@@ -15,7 +15,7 @@ from company.core.text import shorten, storable
 from company.core.threads import long_work
 from tasks.models import Project
 
-_ADVICE = f"Nothing was changed. To get the work by hand, pull {INTEGRATION} as a merged issue's page shows."
+_ADVICE = "Nothing was changed. A merged issue’s page has the command that pulls the work by hand."
 
 
 class NotFastForward(AgainstRule):
@@ -39,11 +39,11 @@ def fast_forward(actor: Actor, *, project: Project) -> str:
         with repository.locked():
             branch, count = _Checkout(repository).move_to(tip)
     if not count:
-        return f"{branch} has all accepted work already."
+        return f"The branch {branch} has all accepted work already."
     _record(
         actor, project=project, summary=f"brought accepted work on {project} into {branch}, now at {tip[:8]}"
     )
-    return f"{branch} is now at {tip[:8]}, {count:,} commit{'s' * (count > 1)} on."
+    return f"The branch {branch} is now at {tip[:8]}, {count:,} commit{'s' * (count > 1)} on."
 
 
 @action
@@ -98,7 +98,9 @@ class _Checkout:
                 git = replace(self.git, options=[*self.git.options, f"branch.{branch}.mergeOptions="])
                 git("merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", tip)
         except GitFailed as error:
-            raise NotFastForward(f"{branch} cannot be moved. {' '.join(error.message.split())}") from None
+            raise NotFastForward(
+                f"The branch {branch} cannot be moved. {' '.join(error.message.split())}"
+            ) from None
         return branch, count
 
     def _commits_between(self, branch: str, old: str, tip: str) -> int:
@@ -106,9 +108,7 @@ class _Checkout:
         if old and (not own.find(f"{old}^{{commit}}") or not own.contains(tip, old)):
             if self.git.find(f"{tip}^{{commit}}") and self.git.contains(old, tip):
                 return 0
-            raise NotFastForward(
-                f"{branch} and the accepted work have diverged: each has commits of its own."
-            )
+            raise NotFastForward(f"The branch {branch} and the accepted work have diverged.")
         return int(own("rev-list", "--count", tip, *([f"^{old}"] if old else [])))
 
     def _require_not_checked_out(self, branch: str) -> None:
@@ -116,13 +116,15 @@ class _Checkout:
             place, *facts = worktree.split("\n")
             if f"branch refs/heads/{branch}" in facts:
                 raise NotFastForward(
-                    f"{branch} is checked out elsewhere, in {place.removeprefix('worktree ')}."
+                    f"The branch {branch} is checked out elsewhere, in {place.removeprefix('worktree ')}."
                 )
 
     def _require_clean(self, branch: str) -> None:
         options = ("--porcelain", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty")
         if changed := [entry[3:] for entry in self.git.paths("status", *options)]:
-            raise NotFastForward(f"{branch} has changes that are not committed, in {_some(changed)}.")
+            raise NotFastForward(
+                f"The branch {branch} has changes that are not committed, in {_some(changed)}."
+            )
 
     def _require_plain_files(self, old: str, tip: str) -> None:
         """A filter is a program, which may lie among the files that an agent has changed."""

@@ -121,5 +121,5 @@ def test_a_repository_with_no_commit_gets_its_first(acme, tmp_path):
     with pytest.raises(Refusal, match="not a git repository"):
         fast_forward(acme.owner, project=project)
     git(folder, "init", "--initial-branch=trunk")
-    assert fast_forward(acme.owner, project=project).startswith("trunk is now at")
+    assert fast_forward(acme.owner, project=project).startswith("The branch trunk is now at")
     assert (folder / "app.py").read_text() == "pass\n"
