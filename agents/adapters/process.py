@@ -66,7 +66,7 @@ def clean_config(actor: Actor, agent: Agent, given: dict[str, Any]) -> dict[str,
     if tokens := _SUBSCRIPTION_TOKENS & set(config.env):
         raise Malformed(
             f"Pulseboard stores no subscription's token, such as {min(tokens)}. "
-            "Sign the program in instead, with `pulseboard signin`.",
+            "Sign the program in instead, with “pulseboard signin”.",
             field="adapterConfig.env",
         )
     if (config.input_usd_per_mtok is None) != (config.output_usd_per_mtok is None):

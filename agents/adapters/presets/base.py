@@ -53,7 +53,7 @@ class Preset:
     def sign_in_advice(self) -> str:
         if not self.plans:
             return "Its program is not signed in. Give it a model, a key or a sign-in folder."
-        return f"{self.title} is not signed in. On the server, run `pulseboard signin {self.name}`."
+        return f"{self.title} is not signed in. On the server, run “pulseboard signin {self.name}”."
 
     def arguments(self, launch: Launch) -> list[str]:
         return []
