@@ -1,9 +1,10 @@
 """What reaches the caller, and where."""
 
 from datetime import datetime, time
+from typing import Annotated
 
 from django.db.models import QuerySet
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from agents.notifications import preferences
 from company.access.actor import Actor
@@ -12,18 +13,23 @@ from company.models import Channel, Preferences, Topic
 from company.web.api.endpoints import get, patch, post
 from company.web.api.schemas import OMITTED, Body, Response, omitted
 
+# Not `time`, whose format in a schema demands an offset.
+ClockTime = Annotated[
+    str, Field(pattern="^([01][0-9]|2[0-3]):[0-5][0-9]$"), AfterValidator(time.fromisoformat)
+]
+
 
 class PreferencesResponse(Response):
     browser_topics: list[Topic]
     timezone: str
-    digest_time: time
+    digest_time: Annotated[str, BeforeValidator(lambda moment: f"{moment:%H:%M}")]
     digest_due_at: datetime | None = Field(description="Null unless one of the caller's channels gets it.")
 
 
 class PreferenceChanges(Body):
     browser_topics: list[Topic] = OMITTED
     timezone: str = omitted(description="An IANA name, such as Europe/Berlin.")
-    digest_time: time = omitted(description="In that zone, such as 08:00.")
+    digest_time: ClockTime = omitted(description="In that zone, such as 08:00.")
 
 
 class ChannelChanges(Body):

@@ -132,6 +132,9 @@ def test_a_person_chooses_topics_and_the_digest_on_their_page(acme, phone):
         "T22:30:00Z",
     )
 
+    changed = Api.of(acme.owner).patch(f"companies/{acme.company.id}/notifications", {"digestTime": "06:15"})
+    assert (changed["digestTime"], changed["digestDueAt"][10:]) == ("06:15", "T21:15:00Z")
+
     alert(acme.company.id, "Trouble", key="trouble")
     add_comment(acme.person("Tom"), issue=acme.issue(), body="@Maria look")
     button(maria, "/ACM/notifications", "Send a test")()
