@@ -3,12 +3,13 @@
 from django.utils import timezone
 
 from agents.needs.digest import Digest, Ended
-from agents.needs.items import Need
+from agents.needs.items import Kind, Need
 from agents.needs.query import PAGE
 from agents.needs.stuck import MOST_COUNTED, Stuck
 from company.core.money import in_words
 from company.core.text import one_line
 from tasks.models import Issue
+from tasks.text.markdown import plain
 
 TITLE, REASON = 80, 200
 
@@ -46,6 +47,10 @@ def _named(issue: Issue) -> str:
     return f"{issue} “{one_line(issue.title, TITLE)}”"
 
 
+def _gist(markdown: str) -> str:
+    return one_line(plain(markdown[: 5 * REASON]), REASON)
+
+
 def _ended(ended: Ended) -> str:
     issue = ended.issue
     facts = [issue.get_status_display().lower(), in_words(issue.cost)]
@@ -53,12 +58,13 @@ def _ended(ended: Ended) -> str:
         facts.append(f"merged as {ended.pull_request_url or ended.merge.merged_as[:8]}")
     if deliverables := [*map(str, ended.documents), *map(str, ended.attachments)]:
         facts.append(f"with {one_line(', '.join(deliverables), REASON)}")
-    return f"{_named(issue)}: {', '.join(facts)}. {one_line(ended.summary, REASON)}".rstrip()
+    return f"{_named(issue)}: {', '.join(facts)}. {_gist(ended.summary)}".rstrip()
 
 
 def _need(need: Need) -> str:
     about = f"{_named(need.issue)}: " if need.issue else ""
-    return f"{about}{need.title}. {one_line(need.reason, REASON)}"
+    is_markdown = need.kind in (Kind.QUESTION, Kind.REVIEW, Kind.MENTION)
+    return f"{about}{need.title}. {_gist(need.reason) if is_markdown else one_line(need.reason, REASON)}"
 
 
 def _stuck(stuck: Stuck, *, is_listed: bool) -> str:

@@ -14,7 +14,7 @@ from company.models import Bot, Budget, Member
 from company.models.lock import company_transaction
 from tasks.actions.projects import SOURCE_STOPPED
 from tasks.intake.events import STUCK
-from tasks.models import InboxItem, Project, Reason, Status
+from tasks.models import InboxItem, Project, Reason, Status, Wait
 from tasks.models.inbox import ANSWERABLE
 from tasks.models.intake import Event, Source
 from tasks.queries import claimable_by, open_items, ready_issues
@@ -82,6 +82,10 @@ def _search_is_refused(item: InboxItem, id: str, *_: str) -> bool:
     return service is not None and not since.filter(model_name=f"{service.provider}/search").exists()
 
 
+def _plan_is_at_its_limit(item: InboxItem, id: str, *_: str) -> bool:
+    return Run.objects.filter(agent=UUID(id), finished_at=None, parked_for=Wait.QUOTA).exists()
+
+
 def _agent_lacks_model(item: InboxItem, *_: str) -> bool:
     agents = Agent.objects.filter(company=item.company_id, member__is_active=True)
     return agents.filter(adapter=Agent.Adapter.LLM, model=None).exists()
@@ -137,6 +141,7 @@ _STILL_HOLDS: dict[str, Callable[..., bool]] = {
     "search": _search_is_refused,
     "no model": _agent_lacks_model,
     "bot": _bot_is_deaf,
+    "quota": _plan_is_at_its_limit,
     "queue": _agents_queue,
     "source": _project_is_stopped,
     "forge": _forge_has_problem,

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from agents.demo.model_server import Raw, call
 from agents.models import Process
+from agents.notifications.preferences import add_own_channel
 from agents.runs.health import report_alive
 from company.actions.keys import instance_owner
 from company.actions.sign_in import sign_in_link
@@ -44,7 +45,7 @@ def test_first_run_explains_a_bad_key_and_then_sets_agents_to_work(
     assert not Company.objects.exists()
     page.get_by_role("button", name="Start the company").click()
     page.wait_for_url("**/ACM/")
-    expect(page.get_by_text("Needs a review from Owner")).to_be_visible()
+    expect(page.get_by_text("Ready for your review")).to_be_visible()
 
 
 def test_a_budget_raised_in_the_admin_lets_stopped_work_go_on(page, acme, model, check_accessibility):
@@ -52,7 +53,7 @@ def test_a_budget_raised_in_the_admin_lets_stopped_work_go_on(page, acme, model,
     page.goto("/ACM/attention")
     page.get_by_role("link", name="Admin").click()
     check_accessibility(page)
-    page.locator("#content").get_by_role("link", name="Budgets").click()
+    page.locator("#content").get_by_role("link", name="Budgets Monthly").click()
     expect(page.get_by_role("row", name="Tester")).to_contain_text("$0.00 of")
     check_accessibility(page)
     page.get_by_role("link", name="Tester").click()
@@ -107,6 +108,7 @@ def test_pages_are_accessible_fit_and_keep_hostile_text_as_text(
     site, acme, model, page_for, check_accessibility, width, scheme
 ):
     trouble = get_into_trouble(acme, model, HOSTILE)
+    add_own_channel(acme.owner, name=HOSTILE[:60], url="tgram://123456:abcdef/1")
     page = page_for(acme.owner, viewport={"width": width, "height": 900}, color_scheme=scheme)
     forms = [admin_page(row) for row in (agent_of(trouble.thrifty), trouble.broken)]
     for address in [*trouble.pages, *forms, "/admin/company/activity/"]:

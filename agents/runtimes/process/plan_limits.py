@@ -10,6 +10,7 @@ from agents.runs.interruptions import Failure, Park
 from agents.runs.live import LiveRun
 from agents.runtimes.process.protocols.base import Report
 from agents.runtimes.process.resets import reset_in
+from tasks.actions.inbox import alert
 from tasks.models import Wait
 
 #: Between tries, where the program has not said when.
@@ -33,7 +34,11 @@ def wait_or_fall_back(live: LiveRun, config: ProcessConfig, report: Report) -> M
         live.add_step(Step.Kind.NOTE, name=_STEP_NAME, text=f"{report.failure}{moving}")
         if fallback is None:
             verb = "resumes" if reset else "tries again"
-            raise Park(f"{reached}, and {verb} {_in_words(until, now)}.", until, Wait.QUOTA)
+            why = f"{reached}, and {verb} {_in_words(until, now)}."
+            # Once, however many runs wait and however often they try.
+            first = live.agent.runs.filter(finished_at=None).earliest("created_at")
+            alert(live.company.id, why, key=f"quota:{live.member.id}:{first.id}")
+            raise Park(why, until, Wait.QUOTA)
     return fallback
 
 

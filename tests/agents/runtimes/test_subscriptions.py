@@ -11,8 +11,12 @@ from django.core.management import CommandError, call_command
 from agents.actions.budgets import set_budget
 from agents.adapters.presets import CODING_AGENTS
 from agents.models import Agent, Charge, Run
+from agents.needs.items import describe
+from agents.needs.query import find_needs
+from agents.needs.stuck import stuck_work
 from agents.runs.live import LiveRun
 from agents.runtimes.process.resets import reset_in, tells_of_limit
+from agents.scheduler.notices import clear_outdated
 from company.core.errors import Malformed
 from company.core.money import DOLLAR
 from company.models import Budget, Company, User
@@ -112,6 +116,10 @@ def test_at_its_limit_it_waits_for_the_reset_and_the_card_says_so(acme, claude, 
         work_until_quiet()
     assert (fresh(issue).waits_for, fresh(issue).waits_on) == (Wait.QUOTA, None)
     assert Run.objects.get().steps.filter(name="plan limit").count() == 6
+    clear_outdated()
+    [need] = describe(acme.owner, find_needs(acme.owner.member))
+    [stuck], _ = stuck_work(acme.owner, 5)
+    assert need.reason.startswith(said) and stuck.issue == issue
 
 
 def test_at_its_limit_it_moves_to_its_fallback_which_never_sees_the_sign_in(acme, claude, monkeypatch):
