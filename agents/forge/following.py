@@ -101,7 +101,7 @@ class _Following:
     def _let_merge_go_first(self, row: FollowedIssue) -> None:
         """A forge closes an issue when a pull request that names it is merged. That is no cancelling."""
         watched = PullRequest.objects.filter(workspace__issue=row.issue_id, is_watched=True)
-        for each in watched.filter(repository=self.forge.key):
+        for each in watched.filter(repository=self.forge.key, state=PullRequest.State.OPEN):
             if each.number and self.forge.pull(each.number).state == "merged":
                 remember(row, seen=row.seen | {"state": "closed"})
 

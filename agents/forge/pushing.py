@@ -107,7 +107,8 @@ class _Push:
                 self._require_related(theirs, tip)
                 self.branch.note_accepted(tip)
                 is_rewritten = bool(self.row.pushed) and not self.branch.git.contains(theirs, self.row.pushed)
-                conflicts = self.branch.take_in(theirs, instead_of=self.row.pushed if is_rewritten else "")
+                replaced = self.row.pushed if is_rewritten else ""
+                conflicts = self.branch.take_in(head, theirs, instead_of=replaced)
             if conflicts:
                 why = (
                     "Somebody has added commits to the pull request that conflict with yours. When you go "

@@ -25,7 +25,7 @@ ALWAYS_IGNORED = (
 
 
 #: The time given to a file whose conflict has no markers. Any write to the file replaces it.
-_UNDECIDED_TIME = 86_400
+UNDECIDED_TIME = 86_400
 _MARKERS = "^(<{7,}|>{7,}) (pulseboard/|[0-9a-f]{40})"
 
 
@@ -133,21 +133,20 @@ class Branch:
             merged = self.commit(merge.tree, [tip, accepted], f"Merge {INTEGRATION}", author)
             self.git("update-ref", "HEAD", merged)
 
-    def take_in(self, theirs: str, *, instead_of: str = "") -> str:
+    def take_in(self, tip: str, theirs: str, *, instead_of: str = "") -> str:
         """Bring in commits that others have put on a copy of this branch. Returns the conflicts, if any.
 
         If they have rewritten the copy, `instead_of` is the commit that theirs replaces. Then what came
-        after it here becomes uncommitted changes, on top of theirs.
+        after it here becomes uncommitted changes, on top of theirs. `tip` is the last recorded commit, so
+        that a repeat after a crash, when HEAD has moved, comes to the same files.
         """
-        tip = self.git.find("HEAD")
         merge = self.git.merge(tip, theirs, base=instead_of)
         self._take(merge, theirs)
         if instead_of or self.git.contains(theirs, tip):
             self.git("update-ref", "HEAD", theirs)
-        elif not (merge.conflicts or self.git.contains(tip, theirs)):
-            self.git(
-                "update-ref", "HEAD", self.commit(merge.tree, [tip, theirs], "Merge added commits", None)
-            )
+        elif not merge.conflicts:
+            merged = self.commit(merge.tree, [tip, theirs], "Merge added commits", None)
+            self.git("update-ref", "HEAD", merged)
         return "\n".join(merge.conflicts)
 
     def builds_on(self, accepted: str, commit: str) -> bool:
@@ -169,7 +168,7 @@ class Branch:
             marked = self._marked_files()
             unmarked = [path for path in merge.paths if path not in marked and self._time_of(path)]
             for path in unmarked:
-                os.utime(self.workspace.folder / path, (_UNDECIDED_TIME,) * 2, follow_symlinks=False)
+                os.utime(self.workspace.folder / path, (UNDECIDED_TIME,) * 2, follow_symlinks=False)
             self._conflicted.write_bytes(listed(unmarked))
             self._conflicts.write_text("\n".join(merge.conflicts))
             self._merge_head.write_text(f"{accepted}\n")
@@ -187,7 +186,7 @@ class Branch:
                 code="unresolved_conflict",
             )
         unmarked = os.fsdecode(self._conflicted.read_bytes()).split("\0") if self._conflicted.exists() else []
-        if undecided := [path for path in unmarked if path and self._time_of(path) == _UNDECIDED_TIME]:
+        if undecided := [path for path in unmarked if path and self._time_of(path) == UNDECIDED_TIME]:
             raise Uncommittable(
                 f"{', '.join(undecided[:20])} has a conflict that no markers can show, so decide it: "
                 f"`rm` the file, write what it should hold, or `touch` it to keep it.\n{self.conflicts()}",

@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+import time
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
@@ -91,6 +92,7 @@ def _make(repository: Repository, former: Snapshot | None, should_stop: Poll) ->
     project = repository.project
     snapshot = Snapshot(project.id.hex, repository.tip(), store.settings_digest(project))
     draft = draft_of(snapshot.project)
+    store.remove_strays(snapshot.project)
     with clean_checkout(Policy(project), snapshot.commit, draft, [repository.path]) as box:
         work, home = draft / "work", draft / "home"
         in_work, in_home = files.listing(work), files.listing(home)
@@ -139,7 +141,7 @@ def _keep(draft: Path, snapshot: Snapshot) -> Snapshot:
     if not store.has_room(size):
         return snapshot
     to_relocate = [path for path, status in found.items() if files.holds_path(draft / path, status, own_path)]
-    snapshot = replace(snapshot, name=uuid4().hex, size=size, to_relocate=to_relocate)
+    snapshot = replace(snapshot, name=uuid4().hex, size=size, to_relocate=to_relocate, made_at=time.time())
     draft.rename(snapshot.root)
     return snapshot
 

@@ -29,13 +29,16 @@ def _stamp(status: os.stat_result) -> tuple[int, ...]:
     return () if stat.S_ISDIR(status.st_mode) else (status.st_size, status.st_mtime_ns, status.st_mode)
 
 
+def is_in_place(file: Path) -> bool:
+    """Not if it is gone, or a folder on the way has become a link."""
+    return file.parent.resolve() == file.parent and os.path.lexists(file)
+
+
 def keep_only_new(root: Path, before: Listing) -> list[str]:
     """Remove what was listed before. Returns the files of those that have been changed or deleted since."""
     changed = []
     for path, stamp in before.items():
-        file = root / path
-        # A folder on the way may have become a link.
-        if file.parent.resolve() != file.parent or not os.path.lexists(file):
+        if not is_in_place(file := root / path):
             changed.append(path)
             continue
         if _stamp(status := file.lstat()) != stamp:

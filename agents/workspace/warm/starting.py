@@ -8,6 +8,7 @@ from agents.workspace.sandbox import Sandbox
 from agents.workspace.setup_hosts import run_setup
 from agents.workspace.warm import files, store
 from agents.workspace.warm.building import caches_in, copy_tree, draft_of, path_in_home, snapshot_for
+from agents.workspace.warm.changes import changed_files, has_leftovers, make_newer
 from agents.workspace.warm.store import Snapshot
 from agents.workspace.worktree import listed, remove
 
@@ -15,7 +16,7 @@ from agents.workspace.worktree import listed, remove
 def run_setup_warm(repository: Repository, box: Sandbox, should_stop: Poll) -> Outcome:
     """For a sandbox that has not been set up yet, whose folder is `work` beside its `home`."""
     snapshot = snapshot_for(repository, should_stop)
-    copied = _copy(snapshot, box.folder.parent, should_stop) if snapshot else []
+    copied = _copy(repository, snapshot, box.folder.parent, should_stop) if snapshot else []
     outcome = run_setup(repository, box, should_stop)
     if outcome.ok or outcome.stopped or not (snapshot and copied):
         return outcome
@@ -28,7 +29,7 @@ def run_setup_warm(repository: Repository, box: Sandbox, should_stop: Poll) -> O
     return outcome
 
 
-def _copy(snapshot: Snapshot, root: Path, should_stop: Poll) -> list[Path]:
+def _copy(repository: Repository, snapshot: Snapshot, root: Path, should_stop: Poll) -> list[Path]:
     """Returns the paths that it added."""
     store.note_use(snapshot)
     remove(staged := root / "draft")
@@ -39,14 +40,18 @@ def _copy(snapshot: Snapshot, root: Path, should_stop: Poll) -> list[Path]:
             return []
         for path in snapshot.to_relocate:
             files.replace_path(staged / path, path_in_home(draft_of(snapshot.project)), path_in_home(root))
-        if any(files.digest_of(root / "work" / path) != old for path, old in snapshot.manifests.items()):
-            # A package that is no longer asked for must not be there, so only the downloads are of use.
-            for cache in caches_in(staged / "home"):
-                (staged / "caches" / cache).parent.mkdir(parents=True, exist_ok=True)
-                (staged / "home" / cache).rename(staged / "caches" / cache)
-            return (
-                files.move_missing(staged / "caches", root / "home") if (staged / "caches").exists() else []
-            )
+        changed = changed_files(repository, snapshot, root)
+        if has_leftovers(snapshot, root, changed):
+            return _move_caches(staged, root / "home")
+        make_newer(changed, snapshot)
         return [path for name in ("work", "home") for path in files.move_missing(staged / name, root / name)]
     finally:
         remove(staged)
+
+
+def _move_caches(staged: Path, home: Path) -> list[Path]:
+    (caches := staged / "caches").mkdir()
+    for cache in caches_in(staged / "home"):
+        (caches / cache).parent.mkdir(parents=True, exist_ok=True)
+        (staged / "home" / cache).rename(caches / cache)
+    return files.move_missing(caches, home)

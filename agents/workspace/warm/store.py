@@ -78,6 +78,14 @@ def publish(snapshot: Snapshot) -> None:
         remove(former.root)
 
 
+def remove_strays(project: str) -> None:
+    """The folders that a crash has left, which no bound counts. For the one job that makes a snapshot."""
+    snapshot = current(project)
+    for folder in folder_of(project).iterdir():
+        if folder.is_dir() and not (snapshot and folder == snapshot.root):
+            remove(folder)
+
+
 def note_use(snapshot: Snapshot) -> None:
     with suppress(FileNotFoundError):
         os.utime(folder_of(snapshot.project) / _RECORD)

@@ -3,10 +3,12 @@
 import pytest
 
 from agents.actions.runs import retry
+from agents.workspace.branch import Branch
 from company.actions.companies import set_paused
 from tasks.models import InboxItem, Reason, Status, Wait
 from tasks.rules import limits
 from tests.support.cast import fresh
+from tests.support.faults import Killed, kill_at
 from tests.support.forges.standin import Answer
 from tests.support.promises import check_promises
 from tests.support.repositories import git
@@ -91,6 +93,20 @@ def test_commits_that_people_add_are_kept_checked_and_reviewed(acme, team, board
     board.accept(issue)
     board.poll()
     assert "fails once this is merged" in board.comments(issue)[-1] and team.pulls()[0]["state"] == "open"
+
+
+def test_a_crash_while_a_rewritten_branch_is_taken_in_loses_no_work(team, board, issue, monkeypatch):
+    branch = f"pulseboard/{issue}"
+    send_back(board, issue)
+    board.finish(issue, {"more.txt": "milk\n"})
+    team.check_out(branch)
+    git(team.folder, "commit", "--amend", "--message", "Reworded by Wanda")
+    team.push(branch)
+    kill_at(monkeypatch, Branch, "take_in", after=True)
+    with pytest.raises(Killed):
+        board.poll()
+    board.poll()
+    assert team.read(branch, "more.txt") == "milk\n"
 
 
 def test_a_merge_by_hand_ends_the_issue_and_later_work_is_not_lost(acme, team, board, issue):

@@ -12,6 +12,7 @@ from company.core.errors import Refusal
 from tasks.actions.projects import update_project
 from tasks.models import Issue
 from tests.support.cast import fresh
+from tests.support.faults import Killed, kill_at
 from tests.support.jobs import run_jobs
 from tests.support.repositories import commit_files
 from tests.support.waiting import wait_until
@@ -81,6 +82,31 @@ def test_a_check_lacks_a_package_that_is_no_longer_asked_for_but_has_the_downloa
         hands.finish("Done.")
 
 
+#: As make does, it builds what is older than its source.
+BUILD = "mkdir -p build; for f in src/*; do test build/${f#src/} -nt $f || cp $f build; done"
+
+
+@pytest.mark.parametrize("first_step", ["check", "command"])
+def test_a_snapshot_that_is_newer_than_a_change_does_not_hide_it(set_up_with, source, take, first_step):
+    commit_files(source, {"src/menu": "tea\n"})
+    set_up_with(BUILD, check_command="grep tea build/menu")
+    hands = take()
+    hands.write_file("src/menu", "BROKEN\n")
+    if first_step == "command":
+        assert output(hands, "cat build/menu") == ["BROKEN"]
+    with pytest.raises(Refusal, match="is not finished"):
+        hands.finish("Done.")
+
+
+def test_a_check_lacks_what_was_built_from_a_file_that_the_change_deletes(set_up_with, source, take):
+    commit_files(source, {"src/menu": "tea\n", "src/prices": "1\n"})
+    set_up_with(BUILD, check_command="cat build/menu")
+    hands = take()
+    hands.run_command("rm src/menu")
+    with pytest.raises(Refusal, match="menu: No such file"):
+        hands.finish("Done.")
+
+
 def test_new_accepted_code_is_set_up_afresh_behind_the_work_with_the_same_downloads(acme, set_up_with, take):
     set_up_with()
     hands, show = take(), "cat build/id ~/.cache/download"
@@ -107,21 +133,24 @@ def test_a_set_up_that_a_copy_would_break_runs_from_nothing(project, set_up_with
     assert not store.current(project.id).name
 
 
-def test_a_link_in_an_issues_commit_leads_no_copy_out_of_its_folder(set_up_with, source, take, tmp_path):
-    commit_files(source, {"lib/a.txt": ""})
+def test_a_link_in_an_issues_commit_leads_no_copy_out_of_its_folder(set_up_with, take, tmp_path):
     (outside := tmp_path / "outside").mkdir()
-    set_up_with("touch lib/made.pyc; true")
+    set_up_with("mkdir -p .venv; touch .venv/made; true")
     hands = take()
-    hands.run_command(f"rm -r lib; ln -s {outside} lib")
+    hands.run_command(f"rm -r .venv; ln -s {outside} .venv")
     hands.finish("Done.")
     assert not any(outside.iterdir())
-    assert [each["path"] for each in workspace_of(hands.issue).files] == ["lib", "lib/a.txt"]
+    assert [each["path"] for each in workspace_of(hands.issue).files] == [".venv"]
 
 
-def test_snapshots_keep_within_their_bound(project, set_up_with, take, settings):
+def test_snapshots_keep_within_their_bound(project, set_up_with, take, settings, monkeypatch):
     set_up_with()
+    kill_at(monkeypatch, store, "publish")
+    with pytest.raises(Killed):
+        take().run_command("true")
     take().run_command("true")
     snapshot = store.current(project.id)
+    assert [each for each in snapshot.root.parent.iterdir() if each.is_dir()] == [snapshot.root]
     settings.WARM_BYTES = snapshot.size - 1
     jobs.sweep()
     assert not snapshot.root.exists()
