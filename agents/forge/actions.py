@@ -7,10 +7,10 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.core.tokens import clip
 from agents.forge import wording
 from agents.forge.clients.base import Pull, Remark
 from agents.models import PullRequest
+from agents.workspace.returns import with_evidence
 from company.access.actor import Actor, action
 from company.access.queries import responsible_person
 from company.access.vault import scrub
@@ -137,7 +137,7 @@ def return_to_author(
     """It counts as a review round."""
     if is_in_review(issue, head):
         store(row.workspace, caught_up_for="")
-        send_back(actor, issue, f"{why}\n\n{wording.as_code(clip(evidence, 1500))}".strip())
+        send_back(actor, issue, with_evidence(why, evidence))
 
 
 @action

@@ -4,8 +4,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from agents.forge.clients.api import Unavailable
-from agents.forge.wording import as_code
 from agents.models import Workspace
+from agents.workspace import returns
 from agents.workspace.branch import Branch
 from agents.workspace.git import Git, GitFailed
 from agents.workspace.repository import Repository, SourceChanged
@@ -41,16 +41,9 @@ class BaseBranch:
             return ""
         branch = Branch(workspace)
         if not branch.builds_on(self.tip, workspace.head):
-            return (
-                "The project's history has been replaced since this was written. When you go on, your "
-                "changes will be on top of the new one. Finish again."
-            )
+            return returns.HISTORY_REPLACED
         conflicts = _conflicts(workspace.git_dir, self.tip, workspace.head)
-        return conflicts and (
-            f"This conflicts with {self.repository.project.branch}. When you go on, your files will have "
-            "both versions between conflict markers. Keep what both meant, then finish again."
-            f"\n\n{as_code(conflicts)}"
-        )
+        return returns.conflict_with(self.repository.project.branch, conflicts) if conflicts else ""
 
 
 @lru_cache(maxsize=2048)
@@ -59,5 +52,5 @@ def _contains(git_dir: Path, commit: str, ancestor: str) -> bool:
 
 
 @lru_cache(maxsize=2048)
-def _conflicts(git_dir: Path, ours: str, theirs: str) -> str:
-    return "\n".join(Git(git_dir).merge(ours, theirs).conflicts[:30])
+def _conflicts(git_dir: Path, ours: str, theirs: str) -> tuple[str, ...]:
+    return tuple(Git(git_dir).merge(ours, theirs).conflicts)

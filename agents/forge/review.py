@@ -49,9 +49,7 @@ class Review:
     def passes_check(self, commit: str, why_not: str) -> bool:
         """Run the check on the issue's commit, or on a merge of it. A failure goes to its author."""
         workspace, head = self.workspace, self.workspace.head
-        # With no sandbox, a commit can only have passed if the instance's owner approved its check.
-        approved = bool(workspace.check_passed) and workspace.checked_head == head
-        check = run_check(workspace, commit, lambda: self.is_superseded(head), approved=approved)
+        check = run_check(workspace, commit, lambda: self.is_superseded(head), approved=workspace.has_passed)
         record_check(self.system, issue=self.issue, workspace=workspace, head=head, check=check)
         if not check.passed:
             self.return_to_author(head, why_not, check.output)

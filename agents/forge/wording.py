@@ -93,10 +93,10 @@ def _inert(text: str) -> str:
 def _check_of(workspace: Workspace) -> str:
     if not (workspace.project and workspace.project.check_command):
         return "The project has no check command, so Pulseboard has not tested this."
-    return f"The check passed on {workspace.head}:\n\n{as_code(workspace.project.check_command)}"
+    return f"The check passed on {workspace.head}:\n\n{_as_code(workspace.project.check_command)}"
 
 
-def as_code(text: str) -> str:
+def _as_code(text: str) -> str:
     return "\n".join(f"    {line}" for line in text.splitlines())
 
 
@@ -114,5 +114,5 @@ def failure_from(job: Job, log: str) -> OutsideComment:
     about = "\n".join(
         filter(None, [shorten(job.name, 200), shorten(job.url, 500), job.description[-LOG_LENGTH:]])
     )
-    body = as_code(about) + (f"\n\nThe end of its log:\n\n{as_code(end)}" if end else "")
+    body = _as_code(about) + (f"\n\nThe end of its log:\n\n{_as_code(end)}" if end else "")
     return OutsideComment(job.key, body, "A CI job failed")

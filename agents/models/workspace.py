@@ -56,6 +56,11 @@ class Workspace(Row):
         return bool(self.merged_as) and not self.issue.has_changes
 
     @property
+    def has_passed(self) -> bool:
+        """Of its last commit. With no sandbox, that means that the instance's owner approved the check."""
+        return bool(self.check_passed) and self.checked_head == self.head
+
+    @property
     def root(self) -> Path:
         root = Path(settings.HOME, "workspaces", self.id.hex)
         return root / "copies" / self.copy_for.hex if self.copy_for else root

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from django.db.models import QuerySet
 
-from agents.core.tokens import clip
+from agents.workspace import returns
 from agents.workspace.actions import Check, record_check
 from agents.workspace.branch import Branch
 from agents.workspace.lifecycle import mark, workspace_of
@@ -40,18 +40,12 @@ class QueuedIssue:
             raise AgainstRule("Its commits belong to the project that it was moved from.")
         return Branch(self._workspace)
 
-    @property
-    def has_passed_alone(self) -> bool:
-        """With no sandbox, it can only have passed if the instance's owner approved its check."""
-        return bool(self.branch.workspace.check_passed) and self.branch.workspace.checked_head == self.head
-
     def fits(self, tip: str) -> bool:
         """Whether it can be merged with the tip. If not, it leaves the queue."""
         branch = self.branch
         require_no_open_sub_issues(self.issue)
         if not branch.builds_on(tip, self.head):
-            why = "The project's history has been replaced since this was written. When you go on, your "
-            self.send_back(why + "changes will be on top of the new one. Finish again.")
+            self.send_back(returns.HISTORY_REPLACED)
             return False
         with branch.locked():
             branch.note_accepted(tip)
@@ -60,11 +54,7 @@ class QueuedIssue:
             self._conclude(lambda: self.finish(tip))
             return False
         if conflicts := branch.git.merge(INTEGRATION, self.head).conflicts:
-            self.send_back(
-                "This conflicts with work that was accepted first. When you go on, your files will "
-                "have both versions between conflict markers. Keep what both meant, then finish again.",
-                "\n".join(conflicts[:30]),
-            )
+            self.send_back(returns.conflict_with("work that was accepted first", conflicts))
         return not conflicts
 
     def record(self, check: Check) -> None:
@@ -79,11 +69,9 @@ class QueuedIssue:
         store(self.issue, has_changes=False)
         move(self.system, self.issue, Status.DONE)
 
-    def send_back(self, why: str, evidence: str = "") -> None:
+    def send_back(self, note: str) -> None:
         mark(self.branch.workspace, caught_up_for="")
-        # As a code block, in which an @name mentions nobody.
-        quoted = "".join(f"    {line}\n" for line in clip(evidence, 1500).splitlines())
-        self._conclude(lambda: send_back(self.system, self.issue, f"{why}\n\n{quoted}".strip()))
+        self._conclude(lambda: send_back(self.system, self.issue, note))
 
     def give_up(self, error: Exception) -> None:
         reason = f"{self.issue} was accepted but cannot be merged. {error}"

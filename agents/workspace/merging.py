@@ -16,6 +16,7 @@ from agents.workspace.candidates import Candidates, candidates_on
 from agents.workspace.checks import CheckStopped, check_once
 from agents.workspace.merge_queue import QueuedIssue, awaiting_merge
 from agents.workspace.repository import INTEGRATION_REF
+from agents.workspace.returns import with_evidence
 from company.core.errors import Refusal
 from company.db.transactions import release_connection
 from company.models.lock import company_transaction
@@ -86,7 +87,7 @@ def _merge(batch: list[QueuedIssue]) -> None:
     if failed:
         batch[good].record(failed)
         why = "The check fails once this is merged with the other accepted work. When you go on, "
-        batch[good].send_back(why + "your files will include that work.", failed.output)
+        batch[good].send_back(with_evidence(why + "your files will include that work.", failed.output))
 
 
 def _find_failure(batch: list[QueuedIssue], candidates: Candidates) -> tuple[int, Check | None, Check | None]:
@@ -94,7 +95,7 @@ def _find_failure(batch: list[QueuedIssue], candidates: Candidates) -> tuple[int
     project = candidates.repository.project
     if not project.check_command:
         return len(batch), None, None
-    approved = all(each.has_passed_alone for each in batch)
+    approved = all(each.branch.workspace.has_passed for each in batch)
     good, bad, count, passed, failed = 0, len(batch) + 1, len(batch), None, None
     while bad - good > 1:
         commit = candidates.commits[count - 1]
