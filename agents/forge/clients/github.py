@@ -14,7 +14,13 @@ _OBSTACLES = {
     "behind": "the branch's rules ask that it be up to date with its base",
     "draft": "it is a draft",
 }
+#: Any other, such as "cancelled", says nothing about the code, so the job has yet to run.
+_CONCLUSIONS: dict[str | None, Any] = {
+    **dict.fromkeys(("success", "neutral", "skipped"), "passed"),
+    **dict.fromkeys(("failure", "timed_out"), "failed"),
+}
 _METHODS = {"allow_merge_commit": "merge", "allow_squash_merge": "squash", "allow_rebase_merge": "rebase"}
+_ACTIONS = "github-actions"
 
 
 class GitHub(Hub):
@@ -46,16 +52,14 @@ class GitHub(Hub):
         return [self.pull_of(each) for each in self.listed("pulls", state="all", head=head)]
 
     def merge(self, number: int, head: str) -> None:
-        *methods, last = [name for flag, name in _METHODS.items() if self.repository.get(flag, True)] or [
-            "merge"
-        ]
-        for method in (*methods, last):
+        methods = [name for flag, name in _METHODS.items() if self.repository.get(flag, True)] or ["merge"]
+        for method in methods:
             try:
                 self.api.send("PUT", f"{self.root}/pulls/{number}/merge", sha=head, merge_method=method)
                 return
             except Refused as refusal:
                 # A branch's rules can forbid a way of merging that its repository allows.
-                if refusal.http_status != 405 or method == last:
+                if refusal.http_status != 405 or method == methods[-1]:
                     raise
 
     def remarks(self, number: int) -> list[Remark]:
@@ -94,16 +98,22 @@ class GitHub(Hub):
             # A token with no right to checks can still read the jobs of GitHub Actions.
             workflows = self.listed("actions/runs", within="workflow_runs", head_sha=commit)
             jobs = (self.listed(f"actions/runs/{each['id']}/jobs", within="jobs") for each in workflows)
-            return [self._job_of(job, is_action=True) for some in jobs for job in some]
-        return [self._job_of(each, (each["app"] or {}).get("slug") == "github-actions") for each in runs]
+            runs = [job | {"app": {"slug": _ACTIONS}} for some in jobs for job in some]
+        # A workflow that starts twice for one commit often cancels its first run.
+        uncancelled = {each["name"] for each in runs if each["conclusion"] != "cancelled"}
+        return [
+            self._job_of(each)
+            for each in runs
+            if each["conclusion"] != "cancelled" or each["name"] not in uncancelled
+        ]
 
-    def _job_of(self, found: dict[str, Any], is_action: bool) -> Job:
-        has_failed = found["conclusion"] in ("failure", "timed_out")
+    def _job_of(self, found: dict[str, Any]) -> Job:
+        is_action = (found["app"] or {}).get("slug") == _ACTIONS
         output = found.get("output") or {}
         return Job(
             key=f"check:{found['id']}",
             name=found["name"],
-            state="pending" if found["status"] != "completed" else "failed" if has_failed else "passed",
+            state=_CONCLUSIONS.get(found["conclusion"], "pending"),
             description="\n".join(filter(None, map(output.get, ("title", "summary", "text")))),
             url=found["html_url"] or "",
             log_path=f"{self.root}/actions/jobs/{found['id']}/logs" if is_action else "",

@@ -9,7 +9,7 @@ from agents.forge.clients.base import Forge, ForgeIssue, Job, Pull, Remark, stam
 DEVELOPER = 30
 _STATES: dict[str, Any] = {"merged": "merged", "closed": "closed"}
 _UNDECIDED = ("unchecked", "checking", "preparing", "approvals_syncing", "ci_still_running")
-_ENDED = ("success", "skipped", "manual", "canceled", "failed")
+_PASSED = ("success", "skipped", "manual")
 
 
 class GitLab(Forge):
@@ -86,11 +86,12 @@ class GitLab(Forge):
         return [self._job_of(each) for each in latest.values()]
 
     def _job_of(self, found: dict[str, Any]) -> Job:
-        has_failed = found["status"] == "failed" and not found["allow_failure"]
+        status = found["status"]
+        has_passed = status in _PASSED or (status in ("failed", "canceled") and found["allow_failure"])
         return Job(
             key=f"job:{found['id']}",
             name=found["name"],
-            state="failed" if has_failed else "passed" if found["status"] in _ENDED else "pending",
+            state="passed" if has_passed else "failed" if status == "failed" else "pending",
             description=found.get("description") or "",
             url=found.get("target_url") or found.get("web_url") or "",
             # Only the status of an outside service has an address to go to.

@@ -58,6 +58,17 @@ def test_rounds_end_with_a_person_and_a_cancel_closes_the_pull_request(acme, tea
     assert team.pulls()[0]["state"] == "closed" and "was cancelled" in team.said(1)[-1][0]
 
 
+@pytest.mark.parametrize("team", ["github", "gitlab"], indirect=True)
+def test_a_cancelled_ci_job_has_not_passed(team, board, issue):
+    head = team.check_out(f"pulseboard/{issue}")
+    team.report_ci(head, "cancelled")
+    board.accept(issue)
+    board.poll()
+    assert board.words(issue) == "Accepted; pull request #1 waits for CI"
+    team.report_ci(head, "passed")
+    board.reach(issue, Status.DONE)
+
+
 def test_commits_that_people_add_are_kept_checked_and_reviewed(acme, team, board, issue):
     branch = f"pulseboard/{issue}"
     send_back(board, issue)

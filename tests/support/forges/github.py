@@ -129,7 +129,7 @@ class GitHubTeam(StandIn):
         )
 
     def _job(self, job):
-        conclusion = {"failed": "failure", "passed": "success"}.get(job.state)
+        conclusion = {"failed": "failure", "passed": "success", "cancelled": "cancelled"}.get(job.state)
         status = "completed" if conclusion else "queued"
         return {"id": job.id, "name": "tests", "status": status, "conclusion": conclusion, "html_url": None}
 

@@ -124,5 +124,5 @@ class GitLabTeam(StandIn):
         }
 
     def _job(self, job):
-        status = {"passed": "success"}.get(job.state, job.state)
+        status = {"passed": "success", "cancelled": "canceled"}.get(job.state, job.state)
         return {"id": job.id, "name": "tests", "status": status, "allow_failure": False, "target_url": None}
