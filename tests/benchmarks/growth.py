@@ -24,12 +24,12 @@ PAGES = (
     *("board?q=piece", "board?q=remark"),
     *("issues", "issues?assignee={agent}", "issues/ACM-500", "new-issue", "goals", "projects"),
     *("projects/{project}", "inbox", "activity", "search?q=remark", "palette?q=piece", "notes", "team"),
-    *("agents/{agent}", "runs/{run}", "costs", "attention", "insights", "people", "routines", "intake"),
+    *("agents/{agent}", "runs/{run}", "costs", "notifications", "insights", "people", "routines", "intake"),
 )
 COMPANY_CALLS = (
     *(".", "issues", "issues?status=todo", "issues?assigneeAgentId={agent}", "issues?q=remark"),
     *("issues?q=piece", "search?q=remark", "agents?limit=10", "agents", "heartbeat-runs", "activity"),
-    *("cost-events", "costs", "cost-report"),
+    *("cost-events", "costs", "cost-report", "needs", "digest"),
 )
 CALLS = [
     "issues/ACM-500",
