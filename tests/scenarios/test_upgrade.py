@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+from django.conf import settings
 
 from agents.demo.model_server import ModelServer, call, in_turn
 from tests.support.instance import Instance
@@ -117,7 +118,10 @@ class Scene:
         assert [each["id"] for each in instance.get(f"{self.company}/issues?q=zebra")] == [new["id"]]
         for q, kinds in (("cafe", ["issue", "note"]), ("迁移", ["issue"])):
             assert [hit["kind"] for hit in instance.get(f"{self.company}/search?q={q}")] == kinds
-        assert instance.run("shell", "--no-imports", "--command", UNKNOWN_JOBS).stdout == "13 []\n"
+        assert (
+            instance.run("shell", "--no-imports", "--command", UNKNOWN_JOBS).stdout
+            == f"{len(settings.CELERY_BEAT_SCHEDULE) + 1} []\n"
+        )
 
 
 @pytest.mark.long

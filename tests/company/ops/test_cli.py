@@ -128,7 +128,8 @@ def test_the_stop_switch_takes_one_company_or_all(acme, outsider):
 def test_the_manual_names_every_command_and_setting():
     manual = (ROOT / "docs" / "deployment.md").read_text()
     sources = [path for app in ("company", "tasks", "agents") for path in (ROOT / app).rglob("*.py")]
-    read = r'env\.\w+\("([A-Z_]+)"|environ\.get\("(PULSEBOARD_\w+)"'
+    # `env.get` is a dictionary's, and reads what a command is given.
+    read = r'env\.(?!get\()\w+\("([A-Z_]+)"|environ\.get\("(PULSEBOARD_\w+)"'
     settings = {"".join(found) for path in sources for found in re.findall(read, path.read_text())}
     assert len(settings) > 10
     assert [name for name in [*settings, *cli.commands()] if f"`{name}" not in manual] == []
