@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from django.db import transaction
-
 from agents.actions.agents import AgentFields, create_agent
 from agents.actions.profiles import ProfileFields, create_profile
 from agents.adapters.presets import Preset
@@ -16,7 +14,7 @@ from company.access.actor import Actor
 from company.access.queries import role_named
 from company.actions.companies import update_company
 from company.core.text import shorten
-from company.db.transactions import atomically, release_connection
+from company.db.transactions import atomically, release_connection, rolled_back
 from company.db.unlocked import restartable
 from company.models import User
 from tasks.actions.goals import found_company, set_goal
@@ -76,7 +74,7 @@ def _runtime_of(owner: Actor, model: ProfileFields | Preset) -> AgentFields:
 
 def require_possible(user: User, setup: CompanySetup) -> None:
     """Refuse whatever `start_company` would. Nothing is stored."""
-    _rolled_back(lambda: _found(user, setup))
+    _dry_run(lambda: _found(user, setup))
 
 
 def dry_run_setup(user: User, setup: CompanySetup) -> Verdict:
@@ -86,21 +84,20 @@ def dry_run_setup(user: User, setup: CompanySetup) -> Verdict:
         profile = owner.company.model_profiles.get()
         return profile, connection_of(profile)
 
-    return try_model(*_rolled_back(lambda: read_model(_found(user, setup))))
+    return try_model(*_dry_run(lambda: read_model(_found(user, setup))))
 
 
 def draft_project(user: User, fields: ProjectFields) -> Project:
     """The project as it would be saved, or the refusal that it would get."""
-    project = _rolled_back(lambda: create_project(found_company(user, name="Trial"), **fields))
+    project = _dry_run(lambda: create_project(found_company(user, name="Trial"), **fields))
     project._state.adding = True
     return project
 
 
-def _rolled_back(write: Callable[[], R]) -> R:
+def _dry_run(write: Callable[[], R]) -> R:
     def attempt() -> R:
-        with atomically():
+        with rolled_back():
             result = write()
-            transaction.set_rollback(True)
         release_connection()
         return result
 

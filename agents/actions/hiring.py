@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from django.db import transaction
-
 from agents.actions.agents import AgentFields, create_agent
 from agents.actions.budgets import change_limit
 from agents.models import Agent, ModelProfile, Run
@@ -16,6 +14,7 @@ from company.actions.roles import create_role
 from company.core.errors import AgainstRule, Forbidden, Malformed
 from company.core.money import in_words
 from company.db.rows import store
+from company.db.transactions import rolled_back
 from company.models import Budget, Member, Role
 from tasks.actions.creating import create_issue
 from tasks.actions.moves import notify_responsible
@@ -63,9 +62,8 @@ def hire(actor: Actor, *, draft: Draft) -> Issue:
 
 def validate_hire(owner: Actor, draft: Draft) -> None:
     """Refuse whatever `hire` would refuse, and change nothing."""
-    with transaction.atomic():
+    with rolled_back():
         hire(owner, draft=draft)
-        transaction.set_rollback(True)
 
 
 @action(does="move_budget")

@@ -9,8 +9,6 @@ from collections.abc import Callable
 from functools import partial
 from uuid import UUID, uuid4
 
-from django.db import transaction
-
 from agents.models.package import PackageEntry, slug_of
 from agents.packages.catalog import Catalog
 from agents.packages.command_settings import command_settings_in, report_hosts
@@ -26,7 +24,7 @@ from company.actions.activity import record
 from company.actions.companies import update_company
 from company.core.errors import AgainstRule, Refusal
 from company.core.money import in_words
-from company.db.transactions import atomically
+from company.db.transactions import atomically, rolled_back
 from company.models import ApiKey, Member, User
 from company.models.lock import company_transaction
 from tasks.actions.goals import found_company
@@ -49,9 +47,8 @@ def import_package(
     if not as_new and (owner := _owner_of(user, package.company.slug, key)):
         return import_into(owner, package=package, dry_run=dry_run, start=start)
     found = partial(_found, user, package)
-    with atomically():
+    with rolled_back():
         job = _begin(found(), package, is_new=True, dry_run=True, start=start)
-        transaction.set_rollback(True)
     _rehearse(job, found)
     if dry_run:
         return job.report
@@ -109,10 +106,9 @@ def _begin(actor: Actor, package: Package, *, is_new: bool, dry_run: bool, start
 def _rehearse(job: Import, owner: Callable[[], Actor]) -> None:
     steps, has_more = _steps(job), True
     while has_more:
-        with atomically():
+        with rolled_back():
             job.actor = owner()
             has_more = _write_batch(job, steps)
-            transaction.set_rollback(True)
         time.sleep(PAUSE_SECONDS * has_more)
 
 

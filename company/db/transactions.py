@@ -36,6 +36,14 @@ def atomically(queue: Hashable = None) -> Iterator[None]:
 
 
 @contextmanager
+def rolled_back() -> Iterator[None]:
+    """A dry run: its writes meet every rule, and none is kept."""
+    with atomically():
+        yield
+        transaction.set_rollback(True)
+
+
+@contextmanager
 def in_turn(queue: Hashable) -> Iterator[None]:
     """Threads that name the same queue take turns, and hold no connection while they wait."""
     with _making_queue:
