@@ -17,7 +17,9 @@ from company.db.rows import store
 from company.models import Channel
 from tasks.actions.chats import chat_id, open_chat
 from tasks.actions.documents import attach, attach_all
-from tasks.models import Attachment, Issue, Wait
+from tasks.actions.inbox import dismiss
+from tasks.models import Attachment, Issue, Reason, Wait
+from tasks.queries import open_items
 
 #: The same words again within this time, with no answer in between, are one message sent twice.
 REPEAT_WITHIN = timedelta(seconds=5)
@@ -42,7 +44,8 @@ def send_message(
     previous = messages_in(chat.id).filter(kind=Kind.TEXT).last()
     waiting = ChatMessage.objects.filter(waits_for=agent.pk, issue=chat)
     body = clean_text("body", body, required=not (files or _unsent_files(actor, chat)))
-    if previous and _is_repeat(actor, previous, body, files):
+    never = why_no_chat(agent)
+    if previous and (never or _awaits_answer(previous)) and _is_repeat(actor, previous, body, files):
         return previous
     if waiting.count() >= MOST_UNREAD:
         raise TooFast(f"{MOST_UNREAD} of your messages wait for {agent} already.", code="too_many_unread")
@@ -51,7 +54,6 @@ def send_message(
     actor.member.channels.filter(relayed_chat=chat.id).update(relayed_chat=None)
     if channel:
         store(channel, relayed_chat=chat.id)
-    never = why_no_chat(agent)
     message = append(
         chat,
         actor.member,
@@ -92,6 +94,13 @@ def stop_answer(actor: Actor, *, agent: Agent) -> None:
         raise AgainstRule(f"{agent} has answered already.")
 
 
+def mark_read(actor: Actor, *, agent: Agent) -> None:
+    unread = open_items(actor.member).filter(issue=chat_id(actor.member.id, agent.pk), reason=Reason.REPLY)
+    # Looked up first, since the company's lock makes every open page load again.
+    if ids := list(unread.values_list("id", flat=True)):
+        dismiss(actor, item_ids=ids)
+
+
 def why_no_chat(agent: Agent) -> str:
     """Chats run on the built-in loop, so they need a model that Pulseboard itself calls."""
     instead = f"To reach it, mention @{agent} on an issue, or assign it one."
@@ -109,11 +118,15 @@ def _chat_with(actor: Actor, agent: Agent) -> Issue:
     return open_chat(actor.member, agent.member)
 
 
+def _awaits_answer(message: ChatMessage) -> bool:
+    """Not once it was called off or its run has ended. The same words are then a second try."""
+    return (
+        bool(message.waits_for_id) or Run.objects.filter(pk__in=[message.run_id], finished_at=None).exists()
+    )
+
+
 def _is_repeat(actor: Actor, previous: ChatMessage, body: str, files: Sequence["File[bytes]"]) -> bool:
     if (previous.author_id, previous.body) != (actor.member.id, body):
-        return False
-    if Run.objects.filter(pk__in=[previous.run_id], finished_at__isnull=False).exists():
-        # Its run ended with no answer, so this is a second try.
         return False
     since = Attachment.objects.filter(issue=previous.issue_id, created_at__gt=previous.created_at)
     sent = Attachment.objects.filter(pk__in=previous.attachment_ids).values_list("name", "size")

@@ -1,12 +1,14 @@
 """A person's chat with an agent."""
 
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from agents.actions.chat import send_message, stop_answer, why_no_chat
+from agents.actions.chat import mark_read, send_message, stop_answer, why_no_chat
 from agents.models import Agent, Charge, ChatMessage, Run
 from agents.runs.chat import messages_in, pause_notice
 from company.access.actor import Actor
@@ -35,6 +37,10 @@ def show(request: HttpRequest, actor: Actor, id: UUID) -> HttpResponse:
     messages = messages_in(chat).select_related("author")
     if is_history := before.isascii() and before.isdigit():
         messages = messages.filter(number__lt=int(before[:9]))
+    else:
+        # The chat must open on a full disk too.
+        with suppress(OperationalError):
+            mark_read(actor, agent=agent)
     shown = list(messages.reverse()[:MESSAGES_SHOWN])[::-1]
     files = Attachment.objects.in_bulk([id for message in shown for id in message.attachment_ids])
     costs: dict[Any, int] = dict(

@@ -10,10 +10,11 @@ from agents.models import ChatMessage, Run
 from company.access.actor import Actor
 from company.access.vault import redact
 from company.actions.alerts import queue_alert
-from company.core.text import storable
+from company.core.text import one_line, storable
 from company.db.rows import insert
 from company.models import Channel, Member
-from tasks.models import Issue, Wait
+from tasks.models import InboxItem, Issue, Reason, Wait
+from tasks.queries import open_items
 
 Kind = ChatMessage.Kind
 #: A shorter wait passes for thinking.
@@ -46,7 +47,25 @@ def say(chat: Issue, kind: Kind, body: str, run: Run | None = None) -> None:
     line = append(chat, author, body, kind=kind, run_id=run and run.id)
     if line.body.strip():
         relays = Channel.objects.filter(member=chat.creator_id, relayed_chat=chat.id)
-        queue_alert(relays, line.body, is_whole=True)
+        if relays:
+            queue_alert(relays, line.body, is_whole=True)
+        elif is_answer:
+            _mark_unread(chat, line)
+
+
+def _mark_unread(chat: Issue, line: ChatMessage) -> None:
+    """The latest answer is an update in the inbox. No channel gets it, since most are read at once."""
+    open_items(chat.creator_id).filter(issue=chat, reason=Reason.REPLY).update(handled_at=timezone.now())
+    insert(
+        InboxItem(
+            company_id=chat.company_id,
+            member_id=chat.creator_id,
+            sender=line.author,
+            reason=Reason.REPLY,
+            issue=chat,
+            text=one_line(line.body, 200),
+        )
+    )
 
 
 def answer(run: Run, text: str, *, is_cut_off: bool = False) -> None:

@@ -30,6 +30,8 @@ def headline(item: InboxItem) -> str:
     issue, person = item.issue, item.member
     if issue is None:
         return "Alert"
+    if issue.is_chat:
+        return f"{item.sender} {'answered' if item.reason == Reason.REPLY else 'needs you'} in your chat"
     named = f"{issue} “{one_line(issue.title, 80)}”"
     if is_question(item):
         still = "" if item.reason == Reason.NEEDED else " still"

@@ -126,9 +126,10 @@ def finish(context: Context, summary: str) -> Ending:
     """Give your answer. Use it only if you cannot answer in plain text."""
     assert context.live
     run = context.live.run
-    # Some models write the answer out, and then call this with a few words.
+    # The answer may be in the prose before the call, in the summary, or in both.
     prose = run.steps.filter(kind=Step.Kind.MODEL).latest("number").text.strip()
-    text = max(prose, clean_text("summary", summary), key=len)
+    shorter, longer = sorted(parts := [prose, clean_text("summary", summary)], key=len)
+    text = longer if shorter in longer else "\n\n".join(parts)
     if not text:
         raise Malformed("summary is empty. It is what the person reads.")
     answer(run, text)

@@ -6,13 +6,16 @@ from django.core.files.base import ContentFile
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from agents.actions.agents import update_agent
-from agents.demo.model_server import call, in_turn
+from agents.actions.chat import stop_answer
+from agents.demo.model_server import Raw, call, in_turn
 from agents.models import Run
+from agents.needs.query import updates_for
 from agents.scheduler.heartbeat import execute_run, start_run
 from company.models import Activity, Budget
 from tasks.actions.goals import set_goal
 from tasks.actions.people import set_access
 from tasks.models import Approval, Goal, Issue, Priority, Status
+from tasks.rules.notifications import headline
 from tests.support.api import Api
 from tests.support.cast import agent_of, fresh, work_until_quiet
 from tests.support.chatting import ask, lines, write
@@ -165,3 +168,35 @@ def test_its_tools_show_the_board_the_goals_the_runs_and_the_costs(acme, model):
     assert "ACM-1 Open in Oslo [active] 0 of 1 issues done" in goals
     assert "Engineer on ACM-2, work: succeeded block" in runs and "CEO" not in runs
     assert "Engineer $" in costs or "Engineer <$" in costs
+
+
+def test_words_that_are_sent_again_after_a_stop_are_answered(acme, model):
+    model.script = lambda prompt: "Noted."
+    write(acme.owner, acme.ceo, "One")
+    stop_answer(acme.owner, agent=agent_of(acme.ceo))
+    assert ask(acme.owner, acme.ceo, "One") == [("text", "Noted.")]
+
+
+def test_an_answer_keeps_both_the_prose_and_the_summary(acme, model):
+    finish = {
+        "id": "1",
+        "type": "function",
+        "function": {"name": "finish", "arguments": '{"summary": "All well."}'},
+    }
+    message = {"role": "assistant", "content": "Let me sum that up for you.", "tool_calls": [finish]}
+    reply = {"choices": [{"index": 0, "message": message, "finish_reason": "tool_calls"}]}
+    model.script = lambda prompt: Raw(200, reply)
+    assert ask(acme.owner, acme.ceo) == [("text", "Let me sum that up for you.\n\nAll well.")]
+
+
+def test_the_latest_answer_is_unread_until_the_chat_is_opened(acme, model):
+    model.script = lambda prompt: f"Answer {len(model.prompts)}."
+    ask(acme.owner, acme.ceo, "One")
+    [(_, latest)] = ask(acme.owner, acme.ceo, "Two")
+    [item] = updates_for(acme.owner.member)
+    assert (item.text, headline(item)) == (latest, "CEO answered in your chat")
+    browser = signed_in(acme.owner)
+    inbox = browser.get("/ACM/inbox").text
+    assert latest in inbox and f"/ACM/chat/{acme.ceo.id}" in inbox and 'title="Unread"' in inbox
+    assert 'title="Unread"' not in browser.get("/ACM/chat").text
+    assert not updates_for(acme.owner.member).exists()
