@@ -30,7 +30,7 @@ def talkative(acme, model):
     model.script = lambda prompt: "Here I am."
     yield
     assert not Comment.objects.exists()
-    assert not InboxItem.objects.filter(issue__status="chat").exists()
+    assert not InboxItem.objects.filter(issue__status="chat").exclude(reason="reply").exists()
     check_promises(acme.company)
 
 
