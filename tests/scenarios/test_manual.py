@@ -68,9 +68,20 @@ def test_every_tool_is_in_the_manual_and_every_roles_tool_exists():
     assert {name for role in built_in_roles().values() for name in role["tools"]} <= set(toolbox.all_tools())
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), flags=re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_and_paths_lead_somewhere(page):
-    text = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
-    links = [page.parent / link for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", text)]
-    paths = [ROOT / path for path in re.findall(r"`((?:company|tasks|agents|tests)/[\w/]+\.py)`", text)]
-    assert [str(each) for each in links + paths if not each.exists()] == []
+    text = prose_of(page)
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text)
+    targets = [(page.parent / name if name else page, anchor) for name, anchor in links]
+    paths = [ROOT / path for path in re.findall(r"`((?:company|tasks|agents|tests)/[\w/]*(?:\.py|/))`", text)]
+    assert [str(each) for each in [*dict(targets), *paths] if not each.exists()] == []
+    assert [anchor for target, anchor in targets if anchor and anchor not in anchors_in(target)] == []
