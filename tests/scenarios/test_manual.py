@@ -68,6 +68,11 @@ def test_every_tool_is_in_the_manual_and_every_roles_tool_exists():
     assert {name for role in built_in_roles().values() for name in role["tools"]} <= set(toolbox.all_tools())
 
 
+def test_the_readme_lists_every_page():
+    listed = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in listed] == []
+
+
 def prose_of(page):
     return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
 
