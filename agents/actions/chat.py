@@ -7,7 +7,7 @@ from django.core.files import File
 from django.utils import timezone
 
 from agents.models import Agent, ChatMessage, Run
-from agents.runs.chat import Kind, append, explain_wait, messages_in, pause_notice, say
+from agents.runs.chat import Kind, append, call_off, explain_wait, messages_in, pause_notice, say
 from agents.runs.outcomes import resume_parked, stop
 from company.access.actor import Actor, action
 from company.actions.waking import wake
@@ -85,12 +85,11 @@ def attach_to_chat(actor: Actor, *, agent: Agent, file: "File[bytes]") -> Attach
 def stop_answer(actor: Actor, *, agent: Agent) -> None:
     """Call off the answer that is under way or awaited. What the agent has changed already stays."""
     id = chat_id(actor.member.id, agent.pk)
-    withdrawn = ChatMessage.objects.filter(waits_for=agent.pk, issue=id).update(waits_for=None)
+    waiting = ChatMessage.objects.filter(waits_for=agent.pk, issue=id)
     if run := Run.objects.filter(agent=agent, issue=id, finished_at=None).first():
+        waiting.update(waits_for=None)
         stop(actor, run)
-    elif withdrawn:
-        say(open_chat(actor.member, agent.member), Kind.NOTICE, f"{agent} will not answer: you stopped it.")
-    else:
+    elif not call_off(waiting, agent.member, "you stopped it"):
         raise AgainstRule(f"{agent} has answered already.")
 
 

@@ -81,6 +81,15 @@ def take_unread(run: Run) -> list[ChatMessage]:
     return unread
 
 
+def call_off(waiting: QuerySet[ChatMessage], agent: Member, why: str) -> bool:
+    """Say in each chat that these unread messages will get no answer. Returns whether there were any."""
+    chats = list(Issue.with_chats.filter(pk__in=waiting.values("issue")))
+    waiting.update(waits_for=None)
+    for chat in chats:
+        say(chat, Kind.NOTICE, f"{agent} will not answer: {why}.")
+    return bool(chats)
+
+
 def pause_notice(agent: Member) -> str:
     if not (agent.paused or agent.company.paused):
         return ""

@@ -23,6 +23,7 @@ from tests.support.cast import agent_of, work_until_quiet
 from tests.support.chatting import ask, lines, write
 from tests.support.faults import Killed, during_call, kill_at
 from tests.support.promises import check_promises
+from tests.support.visiting import signed_in
 
 
 @pytest.fixture(autouse=True)
@@ -121,6 +122,16 @@ def test_an_answer_can_be_stopped_and_ends_when_its_agent_leaves(acme, monkeypat
     assert lines(acme.owner, acme.ceo)[-1] == ("notice", "CEO did not answer. CEO was let go.")
     with pytest.raises(AgainstRule, match="has left"):
         write(acme.owner, acme.ceo)
+
+
+def test_a_message_that_waits_gets_a_notice_when_its_agent_leaves(acme):
+    sam = acme.person("Sam")
+    for person, body in [(acme.owner, "One"), (acme.owner, "Two"), (sam, "Three")]:
+        write(person, acme.ceo, body)
+    let_go(acme.owner, agent=agent_of(acme.ceo))
+    notice = ("notice", "CEO will not answer: it was let go.")
+    assert (lines(acme.owner, acme.ceo)[2:], lines(sam, acme.ceo)[1:]) == ([notice], [notice])
+    assert not signed_in(sam).get(f"/ACM/chat/{acme.ceo.id}").context["is_open"]
 
 
 def test_after_a_crash_nothing_is_changed_or_said_twice(clock, acme, model, monkeypatch):
