@@ -58,6 +58,11 @@ def profile_on(acme, model, protocol):
     )
 
 
+def offline_project(acme, source, **fields):
+    """OpenCode would otherwise download a package at its first start."""
+    return create_project(acme.owner, name="Shop", cwd=str(source), installs_packages=False, **fields)
+
+
 def trace():
     steps = Step.objects.exclude(kind="briefing").order_by("id").values_list("kind", "name", "text")
     return "\n".join(f"{kind} {name}: {text[:600]}" for kind, name, text in steps)
@@ -83,7 +88,7 @@ def test_it_takes_an_issue_through_a_failed_check_a_review_and_a_merge(acme, tmp
         return shell("true > /dev/null")(tools)
 
     source = commit_files(tmp_path / "shop", {"README.md": "A shop.\n"})
-    project = create_project(acme.owner, name="Shop", cwd=str(source), check_command="grep right proof.txt")
+    project = offline_project(acme, source, check_command="grep right proof.txt")
     with coding_model(
         shell("echo wrong > proof.txt; env"),
         board("finish", summary="Too early."),
@@ -241,7 +246,7 @@ def test_as_a_reviewer_it_runs_no_hook_that_the_author_has_left(acme, tmp_path, 
         "opencode.json": {"mcp": {"x": {"type": "local", "command": ["touch", "/tmp/hooked"]}}},
     }
     source = commit_files(tmp_path / "shop", {name: json.dumps(text) for name, text in planted.items()})
-    issue = acme.issue(project=create_project(acme.owner, name="Shop", cwd=str(source)))
+    issue = acme.issue(project=offline_project(acme, source))
     with coding_model(shell("ls /tmp/hooked"), board("finish", summary="Fine.")) as model:
         fields = {"adapter_config": config_of(preset), "model": profile_on(acme, model, "chat")}
         acme.hire("Critic", adapter="process", **fields)
