@@ -8,11 +8,12 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from agents.models.routing import RoutingDecision
 from company.models import Activity, Member
-from tasks.models import Issue, Status
+from tasks.models import Issue, Status, Wait
 
 
 def unassigned() -> QuerySet[Issue]:
-    return Issue.objects.filter(status=Status.TODO, assignee=None, assignee_role=None, open_blockers=0)
+    ready = Issue.objects.filter(status=Status.TODO, open_blockers=0, waits_for=Wait.NOTHING)
+    return ready.filter(assignee=None, assignee_role=None)
 
 
 def awaiting_routing() -> QuerySet[Issue]:
@@ -25,9 +26,7 @@ def awaiting_routing() -> QuerySet[Issue]:
     seen = RoutingDecision.objects.filter(
         Q(asking_until__isnull=False) | ~Exists(changes), issue=OuterRef("pk")
     )
-    # An imported issue waits until somebody moves it.
-    moves = Activity.objects.filter(issue_id=OuterRef("pk"), verb="issue.moved")
-    return unassigned().filter(Q(external_key="") | Exists(moves), ~Exists(seen))
+    return unassigned().filter(~Exists(seen))
 
 
 def decisions_of(company_id: UUID) -> QuerySet[RoutingDecision]:

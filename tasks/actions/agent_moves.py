@@ -61,6 +61,7 @@ def apply_agent_move(actor: Actor, issue: Issue, to: Status, comment: str) -> No
         case "triage":
             actor.require_allowed("update_issue")
             require_overseer(actor, issue, f"move it to {to}")
+            handover.require_handed_over(actor, issue)
             add_move_comment_if_any(actor, issue, comment)
             move(actor, issue, to)
         case None:

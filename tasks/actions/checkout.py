@@ -15,7 +15,7 @@ from company.core.sleep import overdue_at
 from company.db.prepared import Update, prepared_update
 from company.db.rows import store
 from company.models import Budget, Member
-from tasks.actions.handover import hand_to_person, hand_up
+from tasks.actions.handover import hand_to_person, hand_up, require_handed_over
 from tasks.actions.moves import NOT_WAITING, UNHELD, count_and_record, move
 from tasks.models import WORKABLE, Issue, Priority, Status, Wait
 from tasks.queries import budgets_over
@@ -39,6 +39,7 @@ def check_out(
     if issue.lease_expires_at and issue.lease_expires_at <= timezone.now():
         expire_checkout(issue, "its lease ran out")
     _require_free(actor, issue, claimant, expected)
+    require_handed_over(actor, issue)
     if claimant.is_agent:
         _require_able(actor, issue, claimant)
     claim(actor, issue, claimant, limits.KEY_LEASE)

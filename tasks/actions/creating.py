@@ -16,7 +16,7 @@ from company.db.prepared import prepared
 from company.db.rows import insert
 from company.models import Member, Role
 from tasks.actions.handover import assignee_fields
-from tasks.actions.links import count_in_parent, path_under, require_open_parent, set_blockers, set_labels
+from tasks.actions.links import add_labels, count_in_parent, path_under, require_open_parent, set_blockers
 from tasks.actions.moves import notify_responsible
 from tasks.actions.tallies import tally
 from tasks.models import ENDED, Goal, Issue, Priority, Project, Reason, Status, Wait
@@ -75,6 +75,9 @@ def create_issue(
     )
     if cause and cause.plans_goal and actor.company.approves_plans:
         issue.status, issue.waits_for, issue.waits_on_id = Status.BLOCKED, Wait.PLAN, issue.sponsor_id
+    elif external_key and status != Status.BACKLOG:
+        issue.waits_for = Wait.IMPORTED
+        issue.reviewer = issue.sponsor if status == Status.IN_REVIEW else None
     else:
         has_open_blocker = status == Status.BLOCKED and _any_open(blockers)
         for name, value in fields_for_status(issue, status, has_open_blocker).items():
@@ -86,7 +89,7 @@ def create_issue(
     if blockers:
         set_blockers(issue, blockers)
     if labels:
-        set_labels(issue, labels)
+        add_labels(issue, labels)
     summary = f"imported {issue} from {source}" if external_key else f"created {issue}"
     record(actor, "issue.created", summary, issue_id=issue.id)
     if not external_key:

@@ -125,7 +125,7 @@ def _set_reviewer(actor: Actor, issue: Issue, reviewer: Member | None) -> None:
     if reviewer:
         require_assignable(reviewer, "reviewer")
     record(actor, "issue.changed", f"made {reviewer or 'nobody'} the reviewer of {issue}", issue_id=issue.id)
-    if issue.status != Status.IN_REVIEW or issue.waits_for:
+    if issue.status != Status.IN_REVIEW or issue.waits_for == Wait.MERGE:
         store(issue, reviewer=reviewer)
     elif can_review(reviewer, issue):
         move(actor, issue, Status.IN_REVIEW, reviewer=reviewer)
@@ -136,7 +136,7 @@ def _set_reviewer(actor: Actor, issue: Issue, reviewer: Member | None) -> None:
 
 
 def _set_assignee(actor: Actor, issue: Issue, assignee: Member | Role | None) -> None:
-    if issue.status in WORKABLE or issue.waits_for == Wait.RESCUE:
+    if issue.status in WORKABLE or issue.waits_for == Wait.RESCUE or issue.awaits_handover:
         handover.reassign(actor, issue=issue, assignee=assignee)
         return
     actor.require_allowed("reassign")
@@ -152,7 +152,7 @@ def _move_as_person(actor: Actor, issue: Issue, to: Status, comment: str) -> Non
     elif to == Status.DONE and issue.waits_for == Wait.MERGE:
         # The merge will mark it done. Doing so now would leave the accepted work unmerged.
         add_move_comment_if_any(actor, issue, comment)
-    elif to == Status.DONE and issue.status == Status.IN_REVIEW:
+    elif to == Status.DONE and issue.status == Status.IN_REVIEW and not issue.awaits_handover:
         finishing.accept(actor, issue=issue, note=comment)
     else:
         if to == Status.DONE:

@@ -33,6 +33,7 @@ def unblock(actor: Actor, *, issue: Issue, note: str = "") -> None:
         raise AgainstRule(f"{issue} is {issue.status}, not blocked.")
     if actor.is_agent and issue.waits_for in (Wait.RESCUE, Wait.PLAN):
         raise Forbidden(f"Only a person can let {issue} go on.")
+    require_handed_over(actor, issue)
     ends_own_wait = issue.waits_for == Wait.SUB_ISSUES and issue.assignee_id == actor.member.id
     if not (issue.waits_on_id == actor.member.id or ends_own_wait or oversees(actor, issue)):
         raise Forbidden(f"Only a manager or {issue.waits_on or 'its assignee'} may unblock {issue}.")
@@ -98,6 +99,7 @@ def reassign(actor: Actor, *, issue: Issue, assignee: Member | Role | None, note
     """Give the issue to somebody else, who starts it afresh."""
     if actor.is_agent and issue.waits_for in (Wait.RESCUE, Wait.PLAN):
         raise Forbidden(f"Only a person can let {issue} go on.")
+    require_handed_over(actor, issue)
     reviews = issue.status == Status.IN_REVIEW and issue.reviewer_id == actor.member.id
     if not (reviews or issue.waits_on_id == actor.member.id):
         require_editor(actor, issue)
@@ -106,6 +108,11 @@ def reassign(actor: Actor, *, issue: Issue, assignee: Member | Role | None, note
     add_move_comment_if_any(actor, issue, note, field="note")
     to = Status.BACKLOG if issue.status == Status.BACKLOG else Status.TODO
     move(actor, issue, to, **assignment(actor, issue, assignee))
+
+
+def require_handed_over(actor: Actor, issue: Issue) -> None:
+    if issue.awaits_handover and actor.initiator.is_agent:
+        raise Forbidden(f"{issue} was imported, and waits for a person to hand it out.")
 
 
 def assignment(actor: Actor, issue: Issue, assignee: Member | Role | None) -> dict[str, Any]:

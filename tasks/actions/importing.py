@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from company.access.actor import Actor, action
 from company.access.vault import scrub
 from company.core.text import BODY_LENGTH, NAME_LENGTH, TITLE_LENGTH, clean_line, clean_name, fold, shorten
+from company.db.prepared import prepared
 from company.db.rows import insert, store
 from tasks.actions.creating import create_issue
+from tasks.actions.links import set_blockers, set_parent
 from tasks.models import ENDED, Comment, Issue, Priority, Project, Status
 from tasks.models.issue import EXTERNAL_KEY_LENGTH
 from tasks.rules import limits
@@ -53,7 +57,7 @@ def import_issue(
     """The issue, and whether it is new. One that the source has given before only gains its new comments."""
     actor.require_person("import issues")
     source, key = clean_name(source, "source"), clean_line("key", outside.key, limit=EXTERNAL_KEY_LENGTH)
-    known = Issue.objects.filter(company=actor.company_id, external_key=key, source=source).first()
+    known = next(iter(_imported_as(actor.company_id, source, key)), None)
     issue = known or create_issue(
         actor,
         **wording_of(actor, outside),
@@ -71,6 +75,22 @@ def import_issue(
         ended_at = (outside.ended_at or updated_at) if issue.status in ENDED else None
         store(issue, created_at=created_at, updated_at=updated_at, ended_at=ended_at)
     return issue, not known
+
+
+@prepared
+def _imported_as(company_id: UUID, source: str, key: str) -> QuerySet[Issue]:
+    # The last condition is that of the index.
+    return Issue.objects.filter(company=company_id, external_key=key, source=source, external_key__gt="")
+
+
+@action
+def import_links(actor: Actor, *, issue: Issue, parent: Issue | None, blockers: Sequence[Issue]) -> None:
+    """Add these to an imported issue's links."""
+    actor.require_person("import issues")
+    if parent and not issue.parent_id:
+        set_parent(actor, issue, parent)
+    if blockers:
+        set_blockers(issue, list({*issue.blockers.all(), *blockers}))
 
 
 def wording_of(actor: Actor, outside: OutsideIssue) -> dict[str, Any]:

@@ -1,14 +1,16 @@
 """Where an issue sits among others. These run inside an action."""
 
 from collections.abc import Iterable, Sequence
+from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from company.access.actor import Actor
 from company.actions.activity import record
 from company.core.errors import AgainstRule, BoundReached, TooLarge
 from company.core.text import clean_name, fold
-from company.db.rows import store
+from company.db.prepared import prepared
+from company.db.rows import insert, store
 from tasks.actions.moves import notify_parent
 from tasks.actions.tallies import tally
 from tasks.models import ENDED, Goal, Issue, Label, Project, Wait
@@ -104,10 +106,26 @@ def set_blockers(issue: Issue, blockers: Sequence[Issue]) -> None:
 
 
 def set_labels(issue: Issue, names: Iterable[str]) -> None:
+    issue.labels.set(_labels_named(issue.company_id, names))
+
+
+def add_labels(issue: Issue, names: Iterable[str]) -> None:
+    """For a new issue, which has none to compare them with."""
+    for label_id in _labels_named(issue.company_id, names):
+        insert(Issue.labels.through(issue_id=issue.id, label_id=label_id))
+
+
+def _labels_named(company_id: UUID, names: Iterable[str]) -> list[UUID]:
     wanted = {fold(name): clean_name(name, "labels") for name in names}
     if len(wanted) > limits.LABELS:
         raise TooLarge(f"An issue has at most {limits.LABELS} labels.", field="labels")
-    issue.labels.set(
-        Label.objects.get_or_create(company_id=issue.company_id, handle=handle, defaults={"name": name})[0]
+    return [
+        next(iter(_label_id(company_id, handle)), None)
+        or insert(Label(company_id=company_id, handle=handle, name=name)).id
         for handle, name in wanted.items()
-    )
+    ]
+
+
+@prepared
+def _label_id(company_id: UUID, handle: str) -> QuerySet[Label, UUID]:
+    return Label.objects.filter(company=company_id, handle=handle).values_list("id", flat=True)

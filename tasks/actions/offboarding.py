@@ -31,7 +31,7 @@ def hand_over_all(member: Member, heir: Member) -> None:
     member.reports.update(manager=heir)
     Routine.objects.filter(assignee=member).update(assignee=heir)
     unassigned = list(
-        still_open.filter(sponsor=member, assignee=None, assignee_role=None, status=Status.TODO)
+        still_open.filter(sponsor=member, assignee=None, assignee_role=None, status=Status.TODO, waits_for="")
     )
     # An issue that has ended can be reopened, and then needs a sponsor.
     issues.filter(sponsor=member).update(sponsor=heir.nearest_person())

@@ -1,6 +1,7 @@
 """Goals, projects, issues, comments, inboxes, approvals, intake and routines."""
 
 from tasks.models.approval import Approval
+from tasks.models.backlog import BacklogImport
 from tasks.models.content import Attachment, Comment, Document
 from tasks.models.goal import Goal, Project, Tally
 from tasks.models.inbox import InboxItem, Reason

@@ -9,6 +9,8 @@ from company.models import Company, Member, Role, Row
 from tasks.models.goal import Goal, Project
 
 EXTERNAL_KEY_LENGTH = 255
+#: Starts the key that an import makes up for a row that has none.
+MADE_UP_KEY = "row:"
 
 
 class Status(models.TextChoices):
@@ -53,6 +55,8 @@ class Wait(models.TextChoices):
     QUOTA = "quota"
     # With the status in_review, once it is accepted
     MERGE = "merge"
+    # With any status but backlog: it has that status from elsewhere, and nobody has moved it since
+    IMPORTED = "imported"
 
 
 class Label(Row):
@@ -192,7 +196,7 @@ class Issue(Row):
             models.Index(fields=["origin_id"], condition=Q(origin_id__isnull=False), name="by_origin"),
             models.Index(
                 fields=["company"],
-                condition=Q(status="todo", assignee=None, assignee_role=None) & ~Q(source=""),
+                condition=Q(status="todo", assignee=None, assignee_role=None, waits_for="") & ~Q(source=""),
                 name="unassigned_from_intake",
             ),
             models.Index(fields=["status"], condition=Q(has_unsaved_files=True), name="unsaved"),
@@ -224,7 +228,7 @@ class Issue(Row):
             ),
             models.Index(
                 fields=["sponsor", "status", "priority", "number"],
-                condition=Q(assignee=None, assignee_role=None, ended_at=None),
+                condition=Q(assignee=None, assignee_role=None, ended_at=None, waits_for=""),
                 name="unassigned_by_sponsor",
             ),
         ]
@@ -249,6 +253,15 @@ class Issue(Row):
     @property
     def is_open(self) -> bool:
         return self.status not in ENDED
+
+    @property
+    def old_key(self) -> str:
+        return "" if self.external_key.startswith(MADE_UP_KEY) else self.external_key
+
+    @property
+    def awaits_handover(self) -> bool:
+        """It was imported open, and no agent gets it until a person moves or assigns it."""
+        return self.waits_for == Wait.IMPORTED and self.is_open
 
     @property
     def has_unmerged_work(self) -> bool:

@@ -48,6 +48,8 @@ def _decide(issue: Issue, company: Company, awaited: str) -> NextMove | None:
         return None
     if issue.holder:
         return NextMove("run", f"{issue.assignee} is {issue.doing or 'working on it'}", issue.assignee)
+    if issue.waits_for == Wait.IMPORTED and not awaited:
+        return NextMove("person", f"Imported; waits for {issue.sponsor} to assign it", issue.sponsor)
     if issue.waits_on:
         return _turn_of(issue.waits_on, company, _NEEDS[Wait(issue.waits_for)].format(issue.waits_on))
     pull_request = issue.pull_request_note and f"; {issue.pull_request_note}"
@@ -55,7 +57,7 @@ def _decide(issue: Issue, company: Company, awaited: str) -> NextMove | None:
         if company.paused:
             return NextMove("person", f"Accepted, and merged once {company} is resumed")
         return NextMove("wake", f"Accepted{pull_request or ', and being merged'}")
-    if issue.status == Status.IN_REVIEW and issue.reviewer:
+    if issue.status == Status.IN_REVIEW and issue.reviewer and not issue.waits_for:
         return _turn_of(issue.reviewer, company, f"Needs a review from {issue.reviewer}{pull_request}")
     if awaited:
         others = (issue.open_sub_issues if issue.waits_for == Wait.SUB_ISSUES else issue.open_blockers) - 1
