@@ -17,7 +17,7 @@ from agents.needs.stuck import Stuck, stuck_work
 from company.access.actor import Actor
 from company.access.queries import budgets_of
 from company.models import Budget, Member
-from tasks.models import ENDED, Attachment, Document, Issue, Status
+from tasks.models import ENDED, Attachment, Document, Issue, Status, Wait
 from tasks.queries import results_of
 
 #: How far back it goes when nothing says otherwise.
@@ -82,6 +82,8 @@ def digest_for(actor: Actor, since: datetime | None = None, *, most: int = 20) -
     ended = Issue.with_chats.filter(
         company=actor.company_id, status__in=ENDED, ended_at__gt=since, ended_at__lte=until
     )
+    # What had ended before it was imported is no news.
+    ended = ended.exclude(waits_for=Wait.IMPORTED)
     counts = dict(ended.values_list("status").annotate(count=Count("*")))
     # One query a status, so that each reads the end of an index and sorts nothing.
     latest = [

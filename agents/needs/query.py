@@ -135,7 +135,7 @@ def _of_issues(me: UUID, company_id: UUID) -> Parts:
     # One status at a time: given a list, PostgreSQL reads past the rows of all the others.
     for status in WORKABLE:
         ready = issues.filter(status=_literal(status), open_blockers=0, waits_on=None)
-        unassigned = ready.filter(assignee=None, sponsor=me)
+        unassigned = ready.filter(assignee=None, sponsor=me, waits_for=Wait.NOTHING)
         for_vacant_role = unassigned.filter(assignee_role__in=vacant, assignee_role__isnull=False)
         parts += [
             (Part.ASSIGNED, ready.filter(~Exists(escalated), assignee=me)),

@@ -4,7 +4,6 @@ Other writes need the lock too, so an import is many short transactions. A dry r
 back, goes first and finds the package's faults before anything is stored.
 """
 
-import time
 from collections.abc import Callable
 from functools import partial
 from uuid import UUID, uuid4
@@ -21,6 +20,7 @@ from agents.packages.work import add_goals, add_notes, add_projects, add_tasks
 from company.access.actor import Actor, action
 from company.access.queries import actor_in, budgets_of, memberships
 from company.actions.activity import record
+from company.actions.batches import pause, take_batch
 from company.actions.companies import update_company
 from company.core.errors import AgainstRule, Refusal
 from company.core.money import in_words
@@ -28,10 +28,6 @@ from company.db.transactions import atomically, rolled_back
 from company.models import ApiKey, Member, User
 from company.models.lock import company_transaction
 from tasks.actions.goals import found_company
-
-BATCH_SECONDS = 0.1
-# A writer in another process polls for SQLite's lock, at most this far apart during one batch.
-PAUSE_SECONDS = 0.025
 
 
 def import_package(
@@ -109,7 +105,8 @@ def _rehearse(job: Import, owner: Callable[[], Actor]) -> None:
         with rolled_back():
             job.actor = owner()
             has_more = _write_batch(job, steps)
-        time.sleep(PAUSE_SECONDS * has_more)
+        if has_more:
+            pause()
 
 
 def _store(actor: Actor, package: Package, *, is_new: bool, start: bool) -> Report:
@@ -122,7 +119,8 @@ def _store(actor: Actor, package: Package, *, is_new: bool, start: bool) -> Repo
                 if not actor.company.package_entries.filter(kind="import", subject_id=turn).exists():
                     raise AgainstRule(f"Another import into {actor.company} has begun.", code="overtaken")
                 has_more = _write_batch(job, steps)
-            time.sleep(PAUSE_SECONDS * has_more)
+            if has_more:
+                pause()
     except Refusal as refusal:
         refusal.message += f" What was added so far is at rest. An import into {actor.company} adds the rest."
         refusal.args = (refusal.message,)
@@ -142,8 +140,7 @@ def _take_turn(actor: Actor) -> UUID:
 def _write_batch(job: Import, steps: Steps) -> bool:
     """Returns whether any steps are left."""
     with company_transaction(job.actor.company_id):
-        deadline = time.monotonic() + BATCH_SECONDS
-        has_more = any(time.monotonic() > deadline for _ in steps)
+        has_more = take_batch(steps)
         job.save_entries()
     return has_more
 

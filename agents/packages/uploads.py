@@ -1,4 +1,4 @@
-"""An archive between its preview and its import. Each user has room for one."""
+"""A file between its preview and its import. Each user has room for one."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -26,7 +26,7 @@ def take_upload(user: User, digest: str) -> bytes:
     try:
         taken = (folder / bytes.fromhex(digest[:64]).hex()).rename(folder / uuid4().hex)
     except (OSError, ValueError):
-        raise AgainstRule("This preview has been imported or replaced. Choose the archive again.") from None
+        raise AgainstRule("This preview has been imported or replaced. Choose the file again.") from None
     archive = taken.read_bytes()
     taken.unlink(missing_ok=True)
     return archive

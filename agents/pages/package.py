@@ -1,4 +1,4 @@
-"""Importing and exporting company packages."""
+"""Importing and exporting company packages, and files of issues."""
 
 from io import BytesIO
 from typing import Any
@@ -6,15 +6,17 @@ from typing import Any
 from django.contrib.auth.decorators import login_required
 from django.db.models import Count
 from django.http import FileResponse, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.cache import never_cache
 
+from agents.backlog.reading import is_backlog
 from agents.packages.exporting import left_behind, package_download
 from agents.packages.files import read_archive
 from agents.packages.importing import import_into, import_package
 from agents.packages.package import Package
 from agents.packages.uploads import keep_upload, take_upload
+from agents.pages import backlog
 from company.access.actor import Actor
 from company.core.errors import Refusal
 from company.core.threads import long_work
@@ -30,6 +32,9 @@ def show(request: HttpRequest, actor: Actor, **more: Any) -> HttpResponse:
     skills = company.skills.defer("body", "files").annotate(agent_count=Count("agents")).order_by("slug")
     teams = company.teams.select_related("manager__member").prefetch_related("agents__member")
     context = {"skills": skills[:SHOWN], "teams": teams.order_by("name")[:SHOWN], **more}
+    context["projects"] = company.projects.filter(archived=False).order_by("name")
+    if not more:
+        context |= backlog.progress(actor)
     context["left_behind"] = left_behind(actor)
     return render(request, "agents/package.html", context)
 
@@ -37,6 +42,13 @@ def show(request: HttpRequest, actor: Actor, **more: Any) -> HttpResponse:
 def upload(request: HttpRequest, actor: Actor) -> HttpResponse:
     assert actor.member.user
     with long_work(actor.company_id):
+        if "confirm" not in request.POST:
+            file = read_upload(request)
+            if is_backlog(file.name or "", file):
+                return show(request, actor, **backlog.preview(request, actor, file.name or "", file.read()))
+        elif "name" in request.POST:
+            backlog.confirm(request, actor)
+            return redirect("package", actor.company.issue_prefix)
         return show(request, actor, **_import(request, actor.member.user, actor))
 
 

@@ -84,13 +84,13 @@ def _imported_as(company_id: UUID, source: str, key: str) -> QuerySet[Issue]:
 
 
 @action
-def import_links(actor: Actor, *, issue: Issue, parent: Issue | None, blockers: Sequence[Issue]) -> None:
-    """Add these to an imported issue's links."""
+def import_link(actor: Actor, *, issue: Issue, parent: Issue | None, blocker: Issue | None) -> None:
+    """Give an imported issue a parent, if it has none, or one more blocker."""
     actor.require_person("import issues")
     if parent and not issue.parent_id:
         set_parent(actor, issue, parent)
-    if blockers:
-        set_blockers(issue, list({*issue.blockers.all(), *blockers}))
+    if blocker:
+        set_blockers(issue, list({*issue.blockers.all(), blocker}))
 
 
 def wording_of(actor: Actor, outside: OutsideIssue) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.db import connection
 
-from agents.packages import importing
 from agents.packages.exporting import left_behind
 from agents.packages.files import zip_of
 from agents.packages.importing import import_into, import_package
+from company.actions import batches
 from company.actions.companies import update_company
 from company.core.errors import AgainstRule, Malformed
 from company.db.transactions import in_transaction
@@ -33,10 +33,10 @@ FOR_ANALYST = {
 def pauses(monkeypatch):
     """Every batch is one thing. Whatever is put in the list is called between two batches."""
     hooks = []
-    monkeypatch.setattr(importing, "BATCH_SECONDS", -1)
-    clock = importing.time.monotonic
+    monkeypatch.setattr(batches, "BATCH_SECONDS", -1)
+    clock = batches.time.monotonic
     sleep = staticmethod(lambda seconds: [hook() for hook in list(hooks)])
-    monkeypatch.setattr(importing, "time", type("Time", (), {"monotonic": clock, "sleep": sleep}))
+    monkeypatch.setattr(batches, "time", type("Time", (), {"monotonic": clock, "sleep": sleep}))
     return hooks
 
 

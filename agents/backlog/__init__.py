@@ -1,0 +1,1 @@
+"""Issues from other trackers' files, and the board as CSV."""
