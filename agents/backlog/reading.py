@@ -111,6 +111,8 @@ class _Reader:
             self._note(name, "was deleted or archived there.")
         elif not title:
             self._note(name, "has no title.")
+        elif not given and row is self.sheet.rows[-1] and fold(title) in ("total", "grand total"):
+            self._note(name, "is taken for the sheet's last line of sums.")
         elif len(key) > EXTERNAL_KEY_LENGTH:
             self._note(name, f"has a key of over {EXTERNAL_KEY_LENGTH} characters.")
         elif key in self.backlog.entries and self.backlog.entries[key].outside.title == title:

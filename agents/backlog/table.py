@@ -19,6 +19,7 @@ MOST_COLUMNS = 10_000
 # A file with one column has no separator, so a comma in it is text.
 _NO_SEPARATOR = "\x1f"
 _COMMENT = re.compile(r"([^;\n]{0,12}\d[^;\n]{5,50});([^;\n]{0,200});(.*)", re.S)
+_KEYS = {Field.KEY, Field.ID, Field.PARENT}
 _LISTS = {Field.LABELS, Field.BLOCKED_BY, Field.BLOCKS}
 
 # The default refuses a whole file for one long description.
@@ -37,8 +38,8 @@ def read_table(name: str, text: str) -> Sheet:
                 line=line,
             )
         given = {at: value.strip() for at, value in enumerate(values) if value and not value.isspace()}
-        # Exports that were joined end to end repeat their header.
-        if given and values != header:
+        # Exports that were joined end to end repeat their header, and a pasted one may end in a fence.
+        if given and values not in (header, ["```"]):
             filled.update(given)
             sheet.add(_row(sheet, line, [(fields[at], value) for at, value in given.items()]))
     for at in sorted(filled):
@@ -83,7 +84,8 @@ def _row(sheet: Sheet, line: int, given: list[tuple[Field | None, str]]) -> Row:
     row = Row(line)
     unescape = cells.from_text if sheet.format in (Format.LINEAR, Format.PULSEBOARD) else str
     for field, cell in given:
-        value = unescape(cell)
+        # A column of numbers with gaps comes back from a data frame as 10001.0.
+        value = re.sub(r"^(\d+)\.0$", r"\1", cell) if field in _KEYS else unescape(cell)
         if field is None:
             if date := NUMERIC.match(value):
                 sheet.other_dates.add(date[0])

@@ -1,5 +1,6 @@
 """What other trackers call their statuses and priorities."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import TypeVar
@@ -58,7 +59,7 @@ def status_of(row: Row) -> Status:
 
 
 def priority_of(row: Row, format: Format) -> Priority:
-    text = row.first(Field.PRIORITY)
+    text = re.sub(r"[.,]0+$", "", row.first(Field.PRIORITY))
     if format == Format.LINEAR:
         text = _LINEAR_NUMBERS.get(text, text)
     # As in "2 - High", where the word says more than the number.

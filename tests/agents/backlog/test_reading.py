@@ -38,6 +38,7 @@ def test_linear_and_beads_are_read_in_their_own_terms():
         "\ufeffTITLE;created\r\n\r\nÉ, b;25.03.2024\r\n;\r\n".encode(),
         "Title\tCreated\nÉ, b\t3/25/24\n".encode("utf-16"),
         'Our list\n\n Title , Created At\n"É, b",25/Mär/24\n',
+        '```\nTitle,Created,Priority\n"É, b",2024-03-25,2.0\nTotal,,\n```',
         "sep=;\nTitle;Created\nÉ, b;45376\n",
     ],
 )
