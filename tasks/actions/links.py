@@ -111,21 +111,21 @@ def set_labels(issue: Issue, names: Iterable[str]) -> None:
 
 def add_labels(issue: Issue, names: Iterable[str]) -> None:
     """For a new issue, which has none to compare them with."""
-    for label_id in _labels_named(issue.company_id, names):
-        insert(Issue.labels.through(issue_id=issue.id, label_id=label_id))
+    for label in _labels_named(issue.company_id, names):
+        insert(Issue.labels.through(issue_id=issue.id, label_id=label.id))
 
 
-def _labels_named(company_id: UUID, names: Iterable[str]) -> list[UUID]:
+def _labels_named(company_id: UUID, names: Iterable[str]) -> list[Label]:
     wanted = {fold(name): clean_name(name, "labels") for name in names}
     if len(wanted) > limits.LABELS:
         raise TooLarge(f"An issue has at most {limits.LABELS} labels.", field="labels")
     return [
-        next(iter(_label_id(company_id, handle)), None)
-        or insert(Label(company_id=company_id, handle=handle, name=name)).id
+        next(iter(_label(company_id, handle)), None)
+        or insert(Label(company_id=company_id, handle=handle, name=name))
         for handle, name in wanted.items()
     ]
 
 
 @prepared
-def _label_id(company_id: UUID, handle: str) -> QuerySet[Label, UUID]:
-    return Label.objects.filter(company=company_id, handle=handle).values_list("id", flat=True)
+def _label(company_id: UUID, handle: str) -> QuerySet[Label]:
+    return Label.objects.filter(company=company_id, handle=handle)
