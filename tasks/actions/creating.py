@@ -70,6 +70,7 @@ def create_issue(
         creator=actor.initiator,
         sponsor_id=cause.sponsor_id if cause else responsible_person(actor.initiator).id,
         reviewer=reviewer,
+        chosen_reviewer_id=reviewer.id if reviewer and actor.is_person else None,
         ended_at=timezone.now() if status in ENDED else None,
         **assignee_fields(assignee),
     )

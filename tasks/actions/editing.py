@@ -19,7 +19,13 @@ from tasks.actions.creating import clean_description, clean_title, fields_for_st
 from tasks.actions.goals import update_goal
 from tasks.actions.moves import move, resume_if_unblocked
 from tasks.models import WORKABLE, Goal, Issue, Priority, Project, Status, Wait
-from tasks.rules.rights import can_review, require_editor, require_overseer, require_top_level_right
+from tasks.rules.rights import (
+    can_review,
+    require_editor,
+    require_overseer,
+    require_top_level_right,
+    why_not_reviewer,
+)
 
 
 class IssueChanges(TypedDict, total=False):
@@ -125,14 +131,16 @@ def _set_reviewer(actor: Actor, issue: Issue, reviewer: Member | None) -> None:
     if reviewer:
         require_assignable(reviewer, "reviewer")
     record(actor, "issue.changed", f"made {reviewer or 'nobody'} the reviewer of {issue}", issue_id=issue.id)
+    if actor.is_person:
+        store(issue, chosen_reviewer_id=reviewer and reviewer.id)
     if issue.status != Status.IN_REVIEW or issue.waits_for == Wait.MERGE:
         store(issue, reviewer=reviewer)
     elif can_review(reviewer, issue):
         move(actor, issue, Status.IN_REVIEW, reviewer=reviewer)
     else:
-        raise AgainstRule(
-            f"{issue} is in review, so it needs a reviewer who is not its author.", field="reviewerId"
-        )
+        why_not = why_not_reviewer(reviewer, issue) if reviewer else ""
+        message = f"{issue} is in review, so it needs a reviewer who is not its author. {why_not}"
+        raise AgainstRule(message.strip(), field="reviewerId")
 
 
 def _set_assignee(actor: Actor, issue: Issue, assignee: Member | Role | None) -> None:

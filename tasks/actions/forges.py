@@ -19,7 +19,9 @@ from company.core.errors import Malformed
 from company.core.text import clean_line
 from company.db.rows import store
 from company.db.unlocked import unlocked
-from tasks.models import Issue, Project
+from tasks.actions.moves import move
+from tasks.models import Project, Status
+from tasks.rules.rights import reviewer_from, why_not_reviewer
 
 FORGE_SETTINGS = ("delivery", "forge", "forge_api_url", "follows_issues", "issue_label")
 
@@ -60,8 +62,6 @@ def fill_forge(actor: Actor, project: Project, fields: ForgeFields, former_url: 
     elif not project.forge or project.repo_url == former_url:
         return False
     _take(actor, project, before | given)
-    if project.delivery != before["delivery"]:
-        Issue.objects.filter(project=project.id).exclude(pull_request_note="").update(pull_request_note="")
     if not project.forge:
         _disconnect(actor, project, token)
         return False
@@ -78,6 +78,16 @@ def fill_forge(actor: Actor, project: Project, fields: ForgeFields, former_url: 
     probe = import_string(settings.PROBE_FORGE)
     unlocked(probe, access_to(project), project.uses_pull_requests, project.follows_issues)
     return bool(token)
+
+
+def switch_delivery(project: Project) -> None:
+    """For the work that is in review when a project's delivery changes."""
+    project.issues.exclude(pull_request_note="").update(pull_request_note="")
+    for issue in project.issues.filter(status=Status.IN_REVIEW, has_changes=True):
+        if issue.reviewer and why_not_reviewer(issue.reviewer, issue):
+            # This also withdraws an acceptance, which was given for a merge into Pulseboard's own branch.
+            reviewer = reviewer_from(issue.reviewer, issue)
+            move(Actor.system(project.company_id), issue, Status.IN_REVIEW, reviewer=reviewer)
 
 
 def _settings_of(project: Project) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from company.db.rows import store
 from company.db.unlocked import unlocked
 from company.models import Budget, Secret
 from tasks.actions.creating import clean_description
-from tasks.actions.forges import FORGE_SETTINGS, ForgeFields, access_to, fill_forge
+from tasks.actions.forges import FORGE_SETTINGS, ForgeFields, access_to, fill_forge, switch_delivery
 from tasks.actions.inbox import alert
 from tasks.actions.moves import move
 from tasks.models import Goal, Project, Reason, Status, Wait
@@ -85,7 +85,10 @@ def create_project(actor: Actor, *, budget: int | None = None, **fields: Unpack[
 @action
 def update_project(actor: Actor, *, project: Project, **fields: Unpack[ProjectFields]) -> Project:
     actor.require_person("change a project")
+    delivery = project.delivery
     _fill(actor, project, fields)
+    if project.delivery != delivery:
+        switch_delivery(project)
     Budget.objects.filter(pk=project.pk).update(name=str(project))
     record(actor, "project.changed", f"changed the project {project}", fields=sorted(fields))
     return project

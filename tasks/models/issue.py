@@ -118,6 +118,8 @@ class Issue(Row):
     assignee = models.ForeignKey(Member, models.RESTRICT, null=True, related_name="issues", db_index=False)
     assignee_role = models.ForeignKey(Role, models.RESTRICT, null=True, related_name="+", db_index=False)
     reviewer = models.ForeignKey(Member, models.RESTRICT, null=True, related_name="+", db_index=False)
+    #: The reviewer that a person last set. No other agent may accept a pull request.
+    chosen_reviewer_id = models.UUIDField(null=True)
     #: The ids of the agents that have changed its repository's files. None of them may review it.
     authors = models.JSONField(default=list)
 

@@ -60,18 +60,29 @@ def is_own_work(member: Member, issue: Issue) -> bool:
     return member.is_agent and (member.id == issue.assignee_id or str(member.id) in issue.authors)
 
 
+def why_not_reviewer(member: Member, issue: Issue) -> str:
+    """Empty if the member may be its reviewer."""
+    if is_own_work(member, issue):
+        return "An agent never reviews its own work."
+    is_unchosen = member.is_agent and member.id != issue.chosen_reviewer_id
+    if is_unchosen and issue.has_unmerged_work and issue.project and issue.project.uses_pull_requests:
+        return f"Accepting {issue} merges its pull request, so only a person can make an agent its reviewer."
+    return ""
+
+
 def can_review(reviewer: Member | None, issue: Issue) -> bool:
-    return reviewer is not None and reviewer.is_active and not is_own_work(reviewer, issue)
+    return reviewer is not None and reviewer.is_active and not why_not_reviewer(reviewer, issue)
 
 
 def reviewer_from(member: Member, issue: Issue) -> Member:
-    """This member, or the nearest above it whose own work the issue is not."""
-    return reviewer_from(member.manager, issue) if is_own_work(member, issue) and member.manager else member
+    """This member, or the nearest above it who may review the issue."""
+    manager = member.manager if why_not_reviewer(member, issue) else None
+    return reviewer_from(manager, issue) if manager else member
 
 
 def require_reviewer(actor: Actor, issue: Issue) -> None:
-    if is_own_work(actor.member, issue):
-        raise Forbidden("An agent never reviews its own work.")
+    if why_not := why_not_reviewer(actor.member, issue):
+        raise Forbidden(why_not)
     if actor.is_agent and actor.member.id != issue.reviewer_id:
         raise Forbidden(f"{issue} is reviewed by {issue.reviewer}.")
 
