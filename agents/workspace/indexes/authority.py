@@ -36,9 +36,8 @@ def _trusted_by_server(files: Sequence[Path]) -> bytes:
     """The system's authorities, and those in the files and in the ones that the server's variables name."""
     system = ssl.get_default_verify_paths().cafile or certifi.where()
     found: list[bytes] = []
-    for file in dict.fromkeys(
-        map(Path, [system, *filter(None, map(os.environ.get, BUNDLE_VARIABLES)), *files])
-    ):
+    named = [Path(os.environ[name]) for name in BUNDLE_VARIABLES if os.environ.get(name)]
+    for file in dict.fromkeys([Path(system), *named, *files]):
         with suppress(OSError):
             found += _PEM.findall(file.read_bytes())
     return b"\n".join(dict.fromkeys(found)) + b"\n"

@@ -52,7 +52,8 @@ class Config:
                 path = re.sub(r"\+?simple/$", "", unquote(parts.path).rstrip("/") + "/")
                 self.indexes.append(Index(host, scheme == "https", path, authorization or _from_netrc(host)))
             elif scheme in ("", "file") and parts.path.startswith("/"):
-                self.folders += [folder := Path(unquote(parts.path)), *_folders_linked_from(folder)]
+                folder = Path(unquote(parts.path))
+                self.folders += [folder, *_folders_linked_from(folder)]
         except (ValueError, Malformed):
             return ""
         # A password with a slash in it ends the host early, and its rest is taken for the path.

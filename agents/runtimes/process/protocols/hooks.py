@@ -44,7 +44,7 @@ class Hooks:
             not event.endswith(b"\0") and len(event) < _LONGEST_EVENT and (more := await reader.read(2**18))
         ):
             event += more
-        answer = await self.mailbox.call(self._answer, event.rstrip(b"\0"))
+        answer = await self.mailbox.call(self._answer, bytes(event).rstrip(b"\0"))
         if answer is None:
             # Any answer would lead to another model call, so it waits here until it is ended.
             await reader.read()
