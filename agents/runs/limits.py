@@ -13,5 +13,9 @@ def require_within_limits(run: Run, calls_under_way: int = 0) -> None:
     most = min(agent.max_model_calls, CHAT_MODEL_CALLS) if run.is_chat else agent.max_model_calls
     if calls >= most or steps >= most * STEPS_PER_MODEL_CALL:
         raise LimitReached(f"it took {calls} model calls and {steps} steps without ending.")
-    if run.seconds >= agent.max_run_seconds:
-        raise LimitReached(f"it worked for {run.seconds / 60:.0f} minutes without ending.")
+    require_time_left(run)
+
+
+def require_time_left(run: Run, uncounted_seconds: float = 0) -> None:
+    if (seconds := run.seconds + uncounted_seconds) >= run.agent.max_run_seconds:
+        raise LimitReached(f"it worked for {seconds / 60:.0f} minutes without ending.")

@@ -34,7 +34,8 @@ NAMED_COMMENTS = 100
 class Invocation:
     def __init__(self, live: LiveRun, config: OutsideConfig, name: str) -> None:
         self.live, self.config, self.name = live, config, name
-        self.started = time.monotonic()
+        #: The run's `seconds` hold its time up to this moment.
+        self.counted_until = time.monotonic()
         self.charge: Charge | None = None
         #: The comments that the agent is being woken for, oldest first.
         self.comment_ids: list[UUID] = []
@@ -81,9 +82,16 @@ class Invocation:
 
     def note(self, text: str, state: Step.State = Step.State.OK) -> None:
         """Add to the trace. Call it inside `live.transaction`."""
-        now = time.monotonic()
-        self.live.add_step(Step.Kind.NOTE, name=self.name, text=text, state=state, seconds=now - self.started)
-        self.started = now
+        self.live.add_step(Step.Kind.NOTE, name=self.name, text=text, state=state, seconds=self.lap())
+
+    @property
+    def uncounted_seconds(self) -> float:
+        return max(time.monotonic() - self.counted_until, 0)
+
+    def lap(self) -> float:
+        """The time since the last lap, for a step to add to the run's."""
+        seconds, self.counted_until = self.uncounted_seconds, time.monotonic()
+        return seconds
 
     def end(self, answer: str = "") -> None:
         """The agent has returned. The run is parked if one of its tool calls awaits approval."""

@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 import urllib.request
 from pathlib import Path
 from uuid import uuid4
@@ -57,15 +58,29 @@ def run(command):
     update("tool_call_update", toolCallId=call["toolCallId"], status=status, content=content)
 
 
+def begin(path):
+    update("tool_call", toolCallId=uuid4().hex, title="Read", kind="read", rawInput={"path": path})
+
+
+def sleep(seconds):
+    time.sleep(seconds)
+
+
 def tool(name, arguments):
-    headers = {header["name"]: header["value"] for header in board["headers"]}
-    headers |= {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
     call = {
         "jsonrpc": "2.0",
         "id": 1,
         "method": "tools/call",
         "params": {"name": name, "arguments": arguments},
     }
+    if "command" in board:
+        env = {variable["name"]: variable["value"] for variable in board["env"]}
+        lines = map(json.dumps, [{"jsonrpc": "2.0", "method": "notifications/initialized"}, call])
+        command = [board["command"], *board["args"]]
+        say(subprocess.check_output(command, env=env, input="\n".join(lines), text=True))
+        return
+    headers = {header["name"]: header["value"] for header in board["headers"]}
+    headers |= {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
     urllib.request.urlopen(urllib.request.Request(board["url"], json.dumps(call).encode(), headers)).read()
 
 
@@ -98,7 +113,7 @@ def prompt(params):
 for request in map(json.loads, sys.stdin):
     method, params = request.get("method"), request.get("params")
     if method == "initialize":
-        can = {"loadSession": True, "mcpCapabilities": {"http": True}}
+        can = {"loadSession": True, "mcpCapabilities": {"http": "NO_HTTP" not in os.environ}}
         send(id=request["id"], result={"protocolVersion": 1, "agentCapabilities": can})
     elif method in ("session/new", "session/load"):
         session, [board] = (

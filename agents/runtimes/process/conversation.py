@@ -15,7 +15,7 @@ from agents.core.background import in_background, on_event_loop
 from agents.core.process import ON_REQUEST, Outcome
 from agents.runtimes.process.locate import locate
 from agents.runtimes.process.mailbox import Mailbox
-from agents.runtimes.process.protocols.base import Lines, Listener, Report
+from agents.runtimes.process.protocols.base import MCP_BRIDGE, Lines, Listener, Report
 from agents.runtimes.process.protocols.claude_code import ClaudeCodeEvents
 from agents.runtimes.process.protocols.codex import CodexEvents
 from agents.runtimes.process.protocols.hooks import Hooks, hook_command
@@ -36,8 +36,8 @@ class Conversation:
         self._command, self._readable = locate(config)
         self._has_hooks = self.preset.protocol in ("claude-code", "codex")
         self._hooks = Bridge(Hooks(listener, self.mailbox, can_end_turn=config.preset == "claude-code").serve)
-        # The program's thread only reads these. The run's thread, which has the database, sets them.
-        self._ends_at, self._is_held_up = math.inf, False
+        # The program's thread only reads this. The run's thread, which has the database, sets it.
+        self._ends_at = math.inf
         self._was_stopped = False
 
     def equip(self, box: Sandbox, launch: Launch) -> Sandbox:
@@ -45,7 +45,7 @@ class Conversation:
         writable = [launch.folder, *([self.preset.shared_part(launch.sign_in)] if launch.sign_in else [])]
         return replace(
             box,
-            readable=[*box.readable, *self._readable],
+            readable=[*box.readable, *self._readable, *([MCP_BRIDGE] * (self.preset.protocol == "acp"))],
             writable=[*box.writable, *writable],
             bridges=[*box.bridges, *([self._hooks] if self._has_hooks else [])],
         )
@@ -60,7 +60,7 @@ class Conversation:
             env=preset.environment(launch) | env,
             seconds=config.timeout_seconds,
             should_stop=lambda: time.monotonic() >= self._ends_at,
-            is_held_up=lambda: self._is_held_up,
+            is_held_up=lambda: self.listener.is_held_up,
         )
         with _furnished(session, preset, launch):
             if preset.protocol == "acp":
@@ -115,7 +115,6 @@ class Conversation:
             self._ends_at, self._was_stopped = 0, self._was_stopped or not self.report.is_over
         elif listener.is_stopping or self.report.is_over:
             self._ends_at = min(self._ends_at, time.monotonic() + GRACE_SECONDS)
-        self._is_held_up = listener.is_held_up()
 
 
 @contextmanager

@@ -4,11 +4,13 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from agents.core.meter import Stopwatch, counted_seconds
 from agents.core.tokens import clip
 from agents.models import Charge, Run, Step
 from agents.prompt.context import LONGEST_RESULT, context_of
 from agents.prompt.news import mark_shown, news_text, unseen_by
 from agents.runs.interruptions import Interruption, LimitReached, RunOver
+from agents.runs.limits import require_time_left
 from agents.runs.outcomes import has_ended_its_work
 from agents.runtimes.invocation import Invocation
 from agents.runtimes.process.billing import Billing
@@ -44,6 +46,7 @@ class Recorder(Listener):
         self._lines: list[str] = []
         self._began: dict[str, float] = {}
         self._notes = 0
+        self._ticks = Stopwatch()
         self._tool_calls = self.live.run.steps.filter(kind=Step.Kind.TOOL).count()
 
     def session_began(self, session_id: str) -> None:
@@ -77,6 +80,8 @@ class Recorder(Listener):
             context.screen(result)
         with suppress(RunOver), self.live.transaction():
             self._store_lines()
+            # The run's time is all that has passed, also between its tools and while several run at once.
+            totals = {"crashes": 0, "seconds": self.live.run.seconds + self.invocation.lap()}
             self.live.add_step(
                 Step.Kind.TOOL,
                 name=tool.name if tool else one_line(self.hide_secrets(call.name), 200),
@@ -84,10 +89,9 @@ class Recorder(Listener):
                 text=clip(self.hide_secrets(result), TOKENS_PER_STEP) or "(nothing)",
                 data={"call_id": self._storable(call.id), "arguments": self._storable(call.arguments)},
                 seconds=now - self._began.pop(call.id, now),
-                totals={"crashes": 0} | ({"tainted": True} if context.tainted else {}),
+                totals=totals | ({"tainted": True} if context.tainted else {}),
             )
             self.live.set_doing(f"thinking{self.aside}")
-        self.invocation.started = now
 
     def why_refused(self, call: ToolCall) -> str:
         live = self.live
@@ -137,14 +141,12 @@ class Recorder(Listener):
             self._lines = [self.take_lines()]
         try:
             self.billing.keep_up(report)
+            self._keep_time()
         except Interruption as interruption:
             self._interrupt(interruption)
 
     def should_stop(self) -> bool:
         return self.invocation.should_stop()
-
-    def is_held_up(self) -> bool:
-        return self.invocation.awaits_check()
 
     def take_lines(self) -> str:
         text, self._lines = "\n".join(self._lines), []
@@ -152,6 +154,14 @@ class Recorder(Listener):
 
     def hide_secrets(self, text: str) -> str:
         return storable(self.live.scrub(text.replace(self.token, REDACTED)))
+
+    def _keep_time(self) -> None:
+        """A wait for the check, or the machine's sleep, counts as it does against the program's timeout."""
+        invocation, passed = self.invocation, self._ticks.lap()
+        self.is_held_up = invocation.awaits_check()
+        invocation.counted_until += passed - counted_seconds(passed, is_held_up=self.is_held_up)
+        if self.billing.is_metered:
+            require_time_left(self.live.run, invocation.uncounted_seconds)
 
     def _store_lines(self) -> None:
         if self._lines:

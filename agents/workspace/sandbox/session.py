@@ -38,7 +38,8 @@ SHARES = 2
 Launcher = Callable[..., Outcome]
 
 _SUPERVISOR = Path(__file__).resolve().with_name("supervisor.py")
-_PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+#: Every session can run it, with its standard library.
+PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 
 
 class SandboxEnded(AgainstRule):
@@ -185,10 +186,10 @@ class Session:
 
     def _supervise(self, launcher: Launcher, control: socket.socket) -> Outcome:
         """In a thread of its own, which holds the whole sandbox to the limits between commands too."""
-        needed = [_SUPERVISOR, _PYTHON, Path(sysconfig.get_path("stdlib"))]
+        needed = [_SUPERVISOR, PYTHON, Path(sysconfig.get_path("stdlib"))]
         env = {name: value for name in ["LD_LIBRARY_PATH"] if (value := os.environ.get(name))}
         access = replace(self.access, readable=[*self.access.readable, *needed], env=env)
-        argv = [str(_PYTHON), "-ISB", str(_SUPERVISOR)]
+        argv = [str(PYTHON), "-ISB", str(_SUPERVISOR)]
         limits = {"seconds": math.inf, "shares": SHARES, "should_stop": self._closing.is_set}
         with control:
             return launcher(access, argv, is_init=True, stdio=control, **limits)

@@ -32,9 +32,9 @@ AGENT = Path(__file__).parents[2] / "support" / "acp_agent.py"
 def hire(acme, tmp_path):
     require_sandbox()
 
-    def hire(*turns, name="Coder", preset="acp", **fields):
+    def hire(*turns, name="Coder", preset="acp", env=None, **fields):
         (script := tmp_path / f"{name}.json").write_text(json.dumps(turns))
-        config = {"preset": preset, "command": str(AGENT), "args": [str(script)]}
+        config = {"preset": preset, "command": str(AGENT), "args": [str(script)], "env": env or {}}
         return acme.hire(name, adapter="process", adapter_config=config, **fields)
 
     return hire
@@ -68,6 +68,25 @@ def test_its_calls_become_steps_and_wait_for_approval_without_a_thread(acme, hir
     assert (fresh(issue).status, prompts_heard()) == (Status.DONE, [1, 2, 3])
     assert "run_command is rejected. So be it." in texts("briefing")[1]
     assert "Replayed" not in "".join(texts("note"))
+
+
+def test_an_agent_with_no_mcp_over_http_has_the_boards_tools_on_standard_streams(acme, hire):
+    issue = acme.issue(
+        assignee=hire([["tool", "comment", {"body": "Hello."}], FINISH], env={"NO_HTTP": "without"})
+    )
+    work_until_quiet()
+    assert fresh(issue).status == Status.DONE
+    assert "".join(texts("note")).count('"isError": false') == 2
+
+
+def test_the_trace_has_a_call_that_was_cut_off_and_the_run_has_the_time_between_calls(acme, hire):
+    acme.issue(
+        assignee=hire([["run", "true"], ["sleep", 1], ["run", "true"], ["begin", "notes.txt"], FINISH])
+    )
+    work_until_quiet()
+    last = Step.objects.filter(kind="tool").latest("id")
+    assert (last.name, last.state, last.data["arguments"]) == ("read_file", "error", {"path": "notes.txt"})
+    assert Run.objects.get().seconds > 1
 
 
 def test_a_comment_reaches_it_while_it_works(acme, hire):

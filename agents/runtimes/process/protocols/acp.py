@@ -13,12 +13,22 @@ from pydantic import ValidationError
 from agents.adapters.presets import Launch
 from agents.core.process import OUTPUT_BYTES
 from agents.runtimes.process.mailbox import Mailbox
-from agents.runtimes.process.protocols.base import Listener, Report, ToolCall, board_tool_in, count, text_of
+from agents.runtimes.process.protocols.base import (
+    MCP_BRIDGE,
+    Listener,
+    Report,
+    ToolCall,
+    board_tool_in,
+    count,
+    text_of,
+)
+from agents.workspace.sandbox.session import PYTHON
 from company.core.money import from_dollars
 from company.core.version import VERSION
 
 NEWS_SECONDS = 0.5
 INTERRUPTED = "You were interrupted for this. Make again any call that did not run, if you still want it."
+NO_RESULT = "The program reported no result."
 _AUTH_REQUIRED = RequestError.auth_required().code
 #: The protocol's own, and HTTP's, which Gemini CLI sends.
 _QUOTA_EXCEEDED = (RequestError.quota_exceeded().code, 429)
@@ -74,7 +84,7 @@ class AcpClient:
         except OSError as error:
             self.report.failure = str(reader.exception() or f"It ended before it had answered: {error}.")
         finally:
-            self._end_words()
+            self._end_turn()
             self.report.is_over = True
             transport.abort()
             with suppress(OSError):
@@ -85,10 +95,9 @@ class AcpClient:
             PROTOCOL_VERSION, client_info=schema.Implementation(name="pulseboard", version=VERSION)
         )
         can = hello.agent_capabilities or schema.AgentCapabilities()
-        header = schema.HttpHeader(name="Authorization", value=f"Bearer {key}")
-        board = schema.HttpMcpServer(type="http", name="pulseboard", url=launch.mcp_url, headers=[header])
-        has_board = launch.mcp_url and can.mcp_capabilities and can.mcp_capabilities.http
-        place: dict[str, Any] = {"cwd": cwd, "mcp_servers": [board] if has_board else []}
+        board = _board if can.mcp_capabilities and can.mcp_capabilities.http else _board_on_streams
+        servers = [board(launch.mcp_url, key)] if launch.mcp_url else []
+        place: dict[str, Any] = {"cwd": cwd, "mcp_servers": servers}
         can_resume = can.session_capabilities and can.session_capabilities.resume is not None
         if launch.session_id:
             reopen = self._agent.resume_session if can_resume else self._agent.load_session
@@ -108,8 +117,7 @@ class AcpClient:
             answer = await self._agent.prompt(session_id=self._session_id, prompt=[block])
         finally:
             watching.cancel()
-        self._end_words()
-        self._calls.clear()
+        self._end_turn()
         total, output = (count(self._usage.get(name)) for name in ("totalTokens", "outputTokens"))
         if total >= max(report.input_tokens - before, output):
             report.input_tokens, report.output_tokens = before + total - output, report.output_tokens + output
@@ -155,6 +163,7 @@ class AcpClient:
             if chosen := next((option for option in options if option.kind == kind), None):
                 outcome = schema.AllowedOutcome(outcome="selected", option_id=chosen.option_id)
                 return schema.RequestPermissionResponse(outcome=outcome)
+        self._calls.get(call.id, {})["was_stopped"] = True
         await self._cancel()
         return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
 
@@ -204,10 +213,31 @@ class AcpClient:
         if update.cost and update.cost.currency == "USD" and 0 < update.cost.amount < 10**6:
             report.cost = report.since_start("cost", from_dollars(update.cost.amount))
 
+    def _end_turn(self) -> None:
+        """A call that was cut off may have done something, so it belongs in the trace too."""
+        self._end_words()
+        for told in self._calls.values():
+            if not told.get("was_stopped"):
+                self.mailbox.post(self.listener.tool_ended, _tool_call(told), NO_RESULT, failed=True)
+        self._calls.clear()
+
     def _end_words(self) -> None:
         if words := "".join(self._words).strip():
             self.mailbox.post(self.listener.said, words)
         self._words.clear()
+
+
+def _board(url: str, key: str) -> Any:
+    header = schema.HttpHeader(name="Authorization", value=f"Bearer {key}")
+    return schema.HttpMcpServer(type="http", name="pulseboard", url=url, headers=[header])
+
+
+def _board_on_streams(url: str, key: str) -> Any:
+    variables = {"PULSEBOARD_MCP_URL": url, "PULSEBOARD_API_KEY": key}
+    env = [schema.EnvVariable(name=name, value=value) for name, value in variables.items()]
+    return schema.McpServerStdio(
+        name="pulseboard", command=str(PYTHON), args=["-ISB", str(MCP_BRIDGE)], env=env
+    )
 
 
 def _tool_call(told: dict[str, Any]) -> ToolCall:

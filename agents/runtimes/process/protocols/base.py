@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Literal
 
 from agents.runtimes.process.resets import tells_of_limit
@@ -14,6 +15,7 @@ ToolKind = Literal[
     "read", "search", "edit", "delete", "move", "execute", "fetch", "think", "switch_mode", "other", "board"
 ]  # fmt: skip
 
+MCP_BRIDGE = Path(__file__).resolve().with_name("mcp_bridge.py")
 _BOARD_TOOL = re.compile(r"(?:mcp[_.]+)?pulseboard[_.]+([a-z0-9-]+(?:_[a-z0-9-]+)*)")
 #: What reading an event of an unexpected shape can raise.
 ODD_EVENT = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, Refusal)
@@ -37,6 +39,8 @@ class Listener:
 
     #: The program should end now, because its run cannot go on.
     is_stopping = False
+    #: The program is waiting for the project's check.
+    is_held_up = False
 
     def session_began(self, session_id: str) -> None:
         pass
@@ -71,9 +75,6 @@ class Listener:
         """Called twice a second."""
 
     def should_stop(self) -> bool:
-        return False
-
-    def is_held_up(self) -> bool:
         return False
 
 
