@@ -12,6 +12,7 @@ from typing import Any
 from agents.core import process
 from agents.core.process import Outcome
 from agents.workspace.sandbox.access import Access
+from agents.workspace.sandbox.masks import masks
 from agents.workspace.toolchains import toolchains
 
 #: Seatbelt cannot start programs without much of the system, so there only the places of data are closed.
@@ -57,7 +58,7 @@ def _settings(access: Access, scratch: Path) -> dict[str, Any]:
             "allowAllUnixSockets": _IS_LINUX,
         },
         "filesystem": {
-            "denyRead": [*closed, *toolchains().hidden],
+            "denyRead": [*closed, *toolchains().hidden, *masks()],
             "allowRead": [*toolchains().readable, *access.readable, *writable],
             "allowWrite": writable,
             # It always allows the second, which all its sandboxes would share.

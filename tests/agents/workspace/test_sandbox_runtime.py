@@ -15,7 +15,8 @@ from agents.workspace import sandbox
 from agents.workspace.browser import chromium
 from agents.workspace.lifecycle import workspace_of
 from agents.workspace.network.policy import Policy
-from agents.workspace.sandbox import Bridge, Sandbox, srt
+from agents.workspace.sandbox import Bridge, Sandbox, masks, srt
+from agents.workspace.toolchains import toolchains
 from tasks.models import Approval, Status
 from tests.support.cast import fresh, work_until_quiet
 from tests.support.processes import daemon, processes_named
@@ -65,6 +66,17 @@ def test_it_keeps_the_promises_on_files_network_and_processes(tmp_path, monkeypa
         assert session.shell("sleep 300", seconds=0.1).stopped and session.shell("true").ok
         assert sorted(each.name for each in folder.iterdir()) == [".git", ".mcp.json"]
     assert not processes_named(name) and hidden[0].read_text() == "CANARY"
+
+
+def test_a_password_in_a_programs_installation_cannot_be_read(tmp_path, monkeypatch):
+    (prefix := tmp_path / "node").mkdir()
+    (prefix / "note").write_text("shown")
+    (npmrc := prefix / "npmrc").write_text("//a/:_authToken=CANARY")
+    monkeypatch.setattr(masks, "installed_settings", lambda: {"npmrc": npmrc})
+    monkeypatch.setitem(vars(toolchains()), "readable", [*toolchains().readable, prefix])
+    (folder := tmp_path / "work").mkdir()
+    said = Sandbox(folder).shell(f"cat {prefix}/*").output
+    assert "shown" in said and "CANARY" not in said
 
 
 def test_a_project_with_the_whole_network_has_it_through_the_proxy(transactional_db, project):
