@@ -12,6 +12,8 @@ from agents.models import ModelProfile
 
 
 class PassThrough(Sender):
+    _reply: "_Passed"
+
     def __init__(self, incoming: Incoming, profile: ModelProfile, outbox: Outbox) -> None:
         super().__init__(incoming, profile, outbox)
         self.size = self.size_of(incoming.protocol, incoming.body)
@@ -23,7 +25,7 @@ class PassThrough(Sender):
 
     def finish(self) -> None:
         self._reply.events.append(self._call.end)
-        self._reply.flush()
+        self.flush()
 
 
 class _Passed(PacedReply):

@@ -13,6 +13,7 @@ from agents.models import Agent, Charge, ModelProfile, Run, Step
 from agents.runs.interruptions import Failure, Interruption, Park, RunOver
 from agents.runs.limits import require_within_limits
 from agents.runs.live import LiveRun
+from agents.runs.threads import stopping
 from agents.spend.reservations import for_a_call
 from company.access.actor import Actor
 from company.access.vault import scrub
@@ -138,6 +139,8 @@ class NoRun:
         with self.transaction():
             if self._is_paused():
                 raise Fault(403, f"{self.agent} is paused.")
+            if stopping.is_set():
+                raise Fault(503, "The server is shutting down. Ask again when it is back.")
             yield
 
     def should_stop(self) -> bool:

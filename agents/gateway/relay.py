@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, Self
 from uuid import UUID
@@ -25,6 +26,7 @@ from agents.llm.retries import ask
 from agents.models import ModelProfile, Step
 from agents.runs.interruptions import RunOver
 from agents.runs.prompts import Prompt
+from agents.runs.threads import stopping
 from company.access.vault import REDACTED
 from company.core.errors import Refusal
 from company.db.lending import borrowed_connection
@@ -33,6 +35,8 @@ from company.db.transactions import release_connection
 
 log = logging.getLogger(__name__)
 
+#: At a shutdown, a call that is nearly done may end. Docker kills a server after 10 seconds.
+SHUTDOWN_GRACE_SECONDS = 5
 _NO_SUCH_PATH = (404, 405, 501)
 #: Watching a call reads and writes the database, so it slows down with the streams too.
 _READS_PER_WATCH = 6
@@ -46,11 +50,13 @@ class Relay:
     def __init__(self, payer: ProgramRun | NoRun, incoming: Incoming, token: str) -> None:
         self.payer, self.incoming, self.outbox, self._token = payer, incoming, Outbox(), token
         self._sender: Sender
+        self._closing = ExitStack()
+        self._stopping_since: float | None = None
 
     def run(self) -> None:
         fault: Fault | None = Fault(500, "Something went wrong in the server. Its log says what.")
         try:
-            with borrowed_connection():
+            with self._closing, borrowed_connection():
                 try:
                     fault = self._ask()
                 finally:
@@ -89,6 +95,7 @@ class Relay:
         profile = main if main and main.id == profile_id else load(ModelProfile, profile_id)
         is_native = self.incoming.protocol.name in protocols_of(profile) or self._tries_responses(profile)
         self._sender = (PassThrough if is_native else Translated)(self.incoming, profile, self.outbox)
+        self._closing.callback(self._sender.close)
         return self
 
     def attempt(self, profile: ModelProfile) -> Attempt:
@@ -123,19 +130,23 @@ class Relay:
                 watch(reply)
                 watched_at = time.monotonic()
             self._require_listener(pricing)
+            self._obey_shutdown()
 
         try:
             with pace.open_stream():
                 completion = self._sender.send(connection, pricing, watch_program_too)
         except CallError as error:
-            self.outbox.give_to(None)
+            self._sender.close()
             error.is_half_delivered = self.outbox.has_begun
             error.kind = ErrorKind.REFUSED if self._lacks_path(error) else error.kind
             raise
-        body, protocol = self.incoming.body, self.incoming.protocol
-        self._prompt = Prompt(
-            body.get(protocol.system_field), body.get("tools"), body[protocol.messages_field]
-        )
+        self._sender.flush()
+        if self.payer.run:
+            # Here, since `_save` runs under the company's lock.
+            body, protocol = self.incoming.body, self.incoming.protocol
+            self._prompt = Prompt(
+                body.get(protocol.system_field), body.get("tools"), body[protocol.messages_field]
+            )
         return completion
 
     def _require_listener(self, pricing: Pricing) -> None:
@@ -144,6 +155,12 @@ class Relay:
             reads_on = pricing.output_price and not stops_with_caller(pricing.profile)
             if not reads_on or time.monotonic() - since > READ_ON_SECONDS:
                 raise CallError(ErrorKind.STOPPED, "The program hung up during the call.")
+
+    def _obey_shutdown(self) -> None:
+        if stopping.is_set():
+            self._stopping_since = self._stopping_since or time.monotonic()
+            if time.monotonic() - self._stopping_since >= SHUTDOWN_GRACE_SECONDS:
+                raise CallError(ErrorKind.STOPPED, "The call was broken off, as the server shut down.")
 
     def _save(self, completion: Completion, fields: dict[str, Any]) -> None:
         if run := self.payer.run:

@@ -94,6 +94,7 @@ class Sender(ABC):
 
     #: The most input tokens that it can be billed as.
     size: int
+    _reply: PacedReply
 
     def __init__(self, incoming: Incoming, profile: ModelProfile, outbox: Outbox) -> None:
         self.incoming, self.profile, self.outbox = incoming, profile, outbox
@@ -101,9 +102,17 @@ class Sender(ABC):
     @abstractmethod
     def send(self, connection: dict[str, Any], pricing: Pricing, watch: Watcher) -> Completion: ...
 
+    def flush(self) -> None:
+        """The model has finished. Its words need not wait for the books."""
+        self._reply.flush()
+
     @abstractmethod
     def finish(self) -> None:
         """The call is in the books, so the program may act on its reply."""
+
+    def close(self) -> None:
+        """Nothing more of this reply reaches the program."""
+        self.outbox.give_to(None)
 
     def size_of(self, protocol: Protocol, body: Json) -> int:
         """A token for each byte, since no tokenizer makes more, and the most that each file can be."""

@@ -38,9 +38,11 @@ _OTHER_PROVIDERS_FIELDS = {"thinking_blocks", "reasoning_items", "provider_speci
 
 
 class Translated(Sender):
+    _reply: "_Forwarded"
+
     def __init__(self, incoming: Incoming, profile: ModelProfile, outbox: Outbox) -> None:
         super().__init__(incoming, profile, outbox)
-        load_litellm()
+        self._chunks = _Chunks(bare_name(profile))
         try:
             body = orjson.loads(orjson.dumps(incoming.body))
             self._translation = incoming.protocol.translate(body, bare_name(profile), provider_of(profile))
@@ -74,24 +76,25 @@ class Translated(Sender):
 
     def _for_compatible_server(self, messages: list[Message], tools: list[Message]) -> Incoming:
         """LiteLLM knows nothing about its model, so its client would add only time."""
-        config = load_litellm().OpenAIGPTConfig()
-        messages, tools = config.remove_cache_control_flag_from_messages_and_tools("", messages, tools)
         messages = [without(message, _OTHER_PROVIDERS_FIELDS) for message in messages]
         options = without(self._options, {"allowed_openai_params"}) | ({"tools": tools} if tools else {})
-        body = config.transform_request(bare_name(self.profile), messages, options, {}, {})
+        # This takes Claude's cache marks out too.
+        body = (
+            load_litellm()
+            .OpenAIGPTConfig()
+            .transform_request(bare_name(self.profile), messages, options, {}, {})
+        )
         return Incoming(CHAT, body | {"stream": True}, True, {})
 
     def send(self, connection: dict[str, Any], pricing: Pricing, watch: Watcher) -> Completion:
-        self._reply = _Forwarded(
-            self.outbox, self._translation, bare_name(self.profile), self.incoming.is_streamed
-        )
-        try:
-            self._completion = self._complete(connection, pricing, watch)
-        except BaseException:
-            self.outbox.give_to(None)
-            self._reply.chunks.end()
-            raise
+        self._reply = _Forwarded(self.outbox, self._translation, self._chunks, self.incoming.is_streamed)
+        self._completion = self._complete(connection, pricing, watch)
         return self._completion
+
+    def close(self) -> None:
+        super().close()
+        # Its translator's thread is waiting for them.
+        self._chunks.end()
 
     def _complete(self, connection: dict[str, Any], pricing: Pricing, watch: Watcher) -> Completion:
         if self._chat_request:
@@ -125,10 +128,11 @@ class Translated(Sender):
 class _Forwarded(PacedReply):
     """Words go to the program as they come. Tool calls go at the end, once `Reply` has made them whole."""
 
-    def __init__(self, outbox: Outbox, translation: Translation, model: str, is_streamed: bool) -> None:
+    def __init__(
+        self, outbox: Outbox, translation: Translation, chunks: "_Chunks", is_streamed: bool
+    ) -> None:
         super().__init__(outbox)
-        self.chunks = _Chunks(model)
-        self._translation, self._is_streamed = translation, is_streamed
+        self._translation, self._chunks, self._is_streamed = translation, chunks, is_streamed
         #: The words not yet forwarded, under the number of calls before them. Claude needs its order kept.
         self._words: defaultdict[int, list[Message]] = defaultdict(list)
         self._writing: Future[None] | None = None
@@ -157,7 +161,7 @@ class _Forwarded(PacedReply):
             for delta in [{"tool_calls": [call | {"index": place}]}, *self._words[place + 1]]:
                 self._forward(delta)
         self._forward({}, reason, usage)
-        self.chunks.end()
+        self._chunks.end()
         assert self._writing
         self._writing.result()
 
@@ -166,10 +170,10 @@ class _Forwarded(PacedReply):
             if not self.outbox.begin(self):
                 return
             self._writing, delta = in_background(self._write_events), delta | {"role": "assistant"}
-        self.chunks.add(delta, reason, usage)
+        self._chunks.add(delta, reason, usage)
 
     def _write_events(self) -> None:
-        for event in self._translation.events(self.chunks):
+        for event in self._translation.events(self._chunks):
             self.outbox.put(self, event)
 
 

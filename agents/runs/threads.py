@@ -1,13 +1,10 @@
 """Sharing a worker's threads among companies."""
 
-import threading
-
 from django.conf import settings
 
-from company.core.threads import ThreadQuota
+from company.core.threads import ThreadQuota, stopping
 
-#: Set at shutdown. Runs park at their next step.
-stopping = threading.Event()
+__all__ = ["for_runs", "stopping"]
 
 
 def _sizes() -> tuple[int, int]:

@@ -19,6 +19,9 @@ RUNNING_AT_ONCE = 32
 #: If no request ends in this time, those that run are waiting for something, and the next starts anyway.
 STALL_SECONDS = 0.5
 
+#: Set at shutdown. Runs park at their next step, and the gateway's calls end.
+stopping = threading.Event()
+
 #: Lets the next request run. Set while a web request runs, except during its long work.
 _give_way: ContextVar[Callable[[], object] | None] = ContextVar("give_way", default=None)
 

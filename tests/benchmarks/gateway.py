@@ -19,16 +19,19 @@ from agents.demo.model_server import EVENT_STREAM, ModelServer, Raw, events
 from tests.support.gateway import PROGRAMS, ChatProgram, chat_chunk
 from tests.support.instance import Instance
 
-CALLS, STREAMS, CHUNKS_A_SECOND = 60, 100, 20
+CALLS, STREAMS, CHUNKS_A_SECOND = 40, 100, 20
 #: About a coding agent's first request, and ten times that.
 KILOBYTES = (50, 500)
 FETCH = """
-import sys, timeit, urllib.request
+import sys, time, timeit, urllib.request
 request = urllib.request.Request(sys.argv[1], headers={"Cookie": sys.argv[2]})
 def fetch():
     with urllib.request.urlopen(request) as response:
         assert b"ACM-" in response.read()
-print([seconds * 1000 for seconds in timeit.repeat(fetch, number=1, repeat=100)])
+times, end = [], time.monotonic() + 8
+while len(times) < 100 and time.monotonic() < end:
+    times.append(timeit.timeit(fetch, number=1) * 1000)
+print(times)
 """
 release = threading.Event()
 
@@ -86,7 +89,7 @@ def page_times(instance, board):
     cookies = "; ".join(f"{name}={value}" for name, value in instance.api.cookies.items())
     command = [sys.executable, "-c", FETCH, board, cookies]
     times = sorted(json.loads(subprocess.run(command, capture_output=True, check=True, timeout=60).stdout))
-    return f"{statistics.median(times):.1f} ms | {times[94]:.1f} ms"
+    return f"{statistics.median(times):.1f} ms | {times[(len(times) - 1) * 95 // 100]:.1f} ms"
 
 
 def pages_beside_streams(instance, server, key, board):

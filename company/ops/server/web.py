@@ -15,7 +15,7 @@ from granian.server import MTServer
 
 from company.core.address import record_address
 from company.core.memory import gc_frozen
-from company.core.threads import WEB_THREADS, web_request
+from company.core.threads import WEB_THREADS, stopping, web_request
 from company.db.lending import borrowed_connection
 from company.ops.server.process import listen_for_stop, wait_for_stop
 
@@ -84,6 +84,8 @@ class _InProcessServer(MTServer):
                 self.when_ready()
                 while not (self.interrupt_children or wait_for_stop(1)):
                     pass
+            # Granian waits for every open response, so the long ones must learn that it is time.
+            stopping.set()
             self.before_stop()
         except BaseException:
             self.shutdown()

@@ -2,7 +2,9 @@
 
 import sys
 import threading
+import traceback
 from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
 
 import pytest
 from django.db import connection
@@ -15,6 +17,7 @@ from agents.gateway.payers import MOST_FAILURES
 from agents.llm import retries
 from agents.models import Charge, Run, Step
 from agents.runs.transcript import prompt_of
+from agents.runtimes.process import conversation
 from agents.scheduler.heartbeat import execute_run, heartbeat, start_run
 from company.core.money import DOLLAR
 from company.models import Budget, Company
@@ -194,6 +197,15 @@ def test_a_run_whose_time_is_used_up_ends_at_its_next_call(acme, hire, model):
     assert (fresh(run).outcome, model.prompts) == ("limit", [])
 
 
+def test_a_silent_program_is_ended_when_its_runs_time_is_used_up(acme, hire, monkeypatch):
+    monkeypatch.setattr(conversation, "GRACE_SECONDS", 0)
+    member = hire("time.sleep(20)", max_run_seconds=1)
+    issue = acme.issue(assignee=member)
+    heartbeat(member.id)
+    [run] = Run.objects.all()
+    assert (run.outcome, fresh(issue).assignee) == ("limit", acme.ceo) and run.seconds >= 1
+
+
 @pytest.mark.parametrize(
     "fields",
     [{"run_cap": DOLLAR // 100}, {"config": {"maxCostUsd": 0.01}}],
@@ -266,6 +278,30 @@ def test_the_stop_switch_breaks_a_programs_call_off(acme, hire, model):
     assert ended.wait(30) and len(model.prompts) == 1
     assert (Run.objects.get().status, Charge.objects.get().state) == ("parked", "estimate")
     check_promises(acme.company)
+
+
+def test_a_reply_that_outlasts_its_run_is_booked_and_leaves_no_thread_behind(live_server, acme, model):
+    def chunks():
+        yield chat_chunk(content="Hello")
+        has_begun.wait(30)
+        yield chat_chunk("stop", usage=(100, 50))
+
+    def translators():
+        stacks = map(traceback.extract_stack, sys._current_frames().values())
+        return [frame for stack in stacks for frame in stack if frame.name == "_write_events"]
+
+    has_begun = threading.Event()
+    model.script = lambda prompt: Raw(200, events(chunks()), EVENT_STREAM)
+    member = acme.hire("Service", adapter="http", adapter_config={"url": model.url}, model=acme.profile)
+    acme.issue(assignee=member)
+    run = start_run(acme.company.id, member.id)
+    with AnthropicProgram(live_server.url, key_of(member)).open() as response:
+        assert translators()
+        Run.objects.update(lease_token=uuid4())
+        has_begun.set()
+        text = response.read().decode()
+    assert "event: error" in text and "message_stop" not in text and fresh(run).cost > 0
+    wait_until(lambda: not translators(), 5)
 
 
 def test_a_web_services_calls_with_its_own_key_are_steps_of_its_run(live_server, acme, model):

@@ -72,4 +72,8 @@ def test_programs_go_through_their_worker_and_streams_leave_the_web_answering(mo
         responses = [streams.enter_context(ChatProgram(instance.url, key).open()) for _ in range(170)]
         assert [response.status_code for response in responses] == [200] * 166 + [429] * 4
         assert instance.api.get("/health").status_code == 200
+
+        # Their replies would never end, and must not keep the server from stopping.
+        assert web.stop() == 0
+        assert "The server is shutting down." in responses[0].read().decode()
         assert "Traceback" not in instance.output
