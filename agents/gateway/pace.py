@@ -14,6 +14,8 @@ _FEW = 4
 _READS_A_SECOND = 200
 #: Of the time that its reply has taken so far, so that a quick reply stays quick.
 _LONGEST_SHARE = 0.2
+#: Watching a call reads and writes the database, so it slows down with the streams too.
+_READS_PER_WATCH, _LONGEST_WATCH_SECONDS = 6, 3
 
 _guard = threading.Lock()
 _streams = 0
@@ -31,10 +33,14 @@ def open_stream() -> Iterator[None]:
             _streams -= 1
 
 
-def seconds_between_reads() -> float:
-    return max(_streams - _FEW, 0) / _READS_A_SECOND
+def seconds_between_watches() -> float:
+    return min(_READS_PER_WATCH * _seconds_between_reads(), _LONGEST_WATCH_SECONDS)
 
 
 def pause(began_at: float) -> None:
-    if seconds := seconds_between_reads():
+    if seconds := _seconds_between_reads():
         time.sleep(min(seconds, (time.monotonic() - began_at) * _LONGEST_SHARE))
+
+
+def _seconds_between_reads() -> float:
+    return max(_streams - _FEW, 0) / _READS_A_SECOND

@@ -38,8 +38,6 @@ log = logging.getLogger(__name__)
 #: At a shutdown, a call that is nearly done may end. Docker kills a server after 10 seconds.
 SHUTDOWN_GRACE_SECONDS = 5
 _NO_SUCH_PATH = (404, 405, 501)
-#: Watching a call reads and writes the database, so it slows down with the streams too.
-_READS_PER_WATCH = 6
 #: The addresses that turned out to have no Responses API.
 _chat_only: set[str] = set()
 
@@ -122,13 +120,8 @@ class Relay:
         return was_tried and error.status in _NO_SUCH_PATH and may_speak_responses(self._sender.profile)
 
     def _send(self, connection: dict[str, Any], pricing: Pricing, watch: Watcher) -> Completion:
-        watched_at = time.monotonic()
-
         def watch_program_too(reply: Reply) -> None:
-            nonlocal watched_at
-            if time.monotonic() - watched_at > _READS_PER_WATCH * pace.seconds_between_reads():
-                watch(reply)
-                watched_at = time.monotonic()
+            watch(reply)
             self._require_listener(pricing)
             self._obey_shutdown()
 

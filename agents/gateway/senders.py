@@ -78,6 +78,10 @@ class PacedReply(Reply, ABC):
         self._began_at: float | None = None
         outbox.give_to(self)
 
+    @property
+    def watch_seconds(self) -> float:
+        return max(super().watch_seconds, pace.seconds_between_watches())
+
     @abstractmethod
     def flush(self) -> None: ...
 

@@ -28,7 +28,6 @@ SPARE_BYTES = 2**21
 CHARACTERS_PER_TOKEN, BYTES_PER_TOKEN_SENT = 32, 1024
 #: Connecting cannot be interrupted.
 CONNECT_SECONDS = 20
-WATCH_SECONDS = 0.2
 _FAILED = {"error", "insufficient_system_resource"}
 #: These stop a stream, and its bill, when the caller hangs up. Others may write on to the limit.
 _STOP_WITH_CALLER = ("openai/", "anthropic/", "deepseek/", "xai/")
@@ -131,8 +130,8 @@ def supervise(
 ) -> Completion:
     """Gives up after `timeout` seconds of silence. However it ends, no thread or socket is left behind.
 
-    `watch` gets the reply so far five times a second, and stops the call by raising. With no `watch` to end a
-    reply that trickles on, `timeout` is for the whole call.
+    `watch` gets the reply so far every `reply.watch_seconds`, and stops the call by raising. With no `watch`
+    to end a reply that trickles on, `timeout` is for the whole call.
     """
     if profile.api_base and not profile.uses_host and not is_public(profile.api_base):
         raise CallError(ErrorKind.TRANSIENT, "Its address does not lead to a public server.")
@@ -186,7 +185,7 @@ def _wait(
 ) -> None:
     started = time.monotonic()
     try:
-        while not wait([answer], WATCH_SECONDS).done:
+        while not wait([answer], reply.watch_seconds).done:
             # Blanks and pings never become chunks. Some providers send them for as long as a model is stuck.
             if time.monotonic() - (reply.heard_at if watch else started) > timeout:
                 why = f"The call timed out after {timeout} seconds{' of silence' if watch else ''}."

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from agents.core.replay import Message
 
+WATCH_SECONDS = 0.2
 _CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded", "content_filter"}
 _MALFORMED = {"malformed_function_call", "unexpected_tool_call", "malformed_tool_use"}
 # The parts of a Claude message, in the order in which LiteLLM sends them back.
@@ -69,6 +70,10 @@ class Reply:
         self._provider_fields: dict[str, Any] = {}
         self._segments = [[0, 0, 0]]
         self._last_written: list[str] | None = None
+
+    @property
+    def watch_seconds(self) -> float:
+        return WATCH_SECONDS
 
     @property
     def preview(self) -> str:

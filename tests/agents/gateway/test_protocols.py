@@ -40,6 +40,7 @@ def test_every_protocol_works_on_a_server_that_has_only_chat_completions(live_se
     sent = {(each.path, each.body["model"], each.body["max_tokens"], *each.tools) for each in model.prompts}
     assert sent == {("/v1/chat/completions", "scripted", 1000, "shell")}
     assert all("You run commands." in each.text and key not in str(each.headers) for each in model.prompts)
+    assert not any("cache_control" in str(each.body) for each in model.prompts)
     assert booked() == model.billed and len(model.billed) == 16
 
 

@@ -35,7 +35,7 @@ HELLO = [{"role": "user", "content": "Hello"}]
 @pytest.fixture(autouse=True)
 def _quick_looks(monkeypatch):
     monkeypatch.setenv("AWS_REGION_NAME", "us-east-1")
-    monkeypatch.setattr("agents.llm.client.WATCH_SECONDS", 0.02)
+    monkeypatch.setattr("agents.llm.reply.WATCH_SECONDS", 0.02)
     monkeypatch.setattr(watching, "LOOK_EVERY_SECONDS", 0.02)
     monkeypatch.setattr(watching, "PAUSE_GRACE_SECONDS", 0.1)
 
