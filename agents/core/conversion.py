@@ -72,6 +72,10 @@ class File:
         return self.is_pdf or bool(self._office_kind)
 
     @property
+    def is_table(self) -> bool:
+        return self._office_kind.startswith("xls") or self.name.lower().endswith((".csv", ".tsv"))
+
+    @property
     def _office_kind(self) -> str:
         """Many an export that is called .xls is really the newer format, or text."""
         suffix = PurePosixPath(self.name).suffix.lower()

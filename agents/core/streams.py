@@ -1,6 +1,7 @@
 """A running program's input and output."""
 
 import os
+import re
 import selectors
 import tempfile
 import threading
@@ -13,6 +14,8 @@ from company.core.text import storable
 OUTPUT_BYTES = 64 * 2**20
 #: Of long output, this much of the start and as much of the end is kept.
 KEPT_BYTES = 100_000
+# Some programs colour their output whatever NO_COLOR says.
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 
 
 class Output:
@@ -27,7 +30,8 @@ class Output:
 
     def __str__(self) -> str:
         gap = f"\n[{self.dropped:,} bytes left out]\n".encode() if self.dropped else b""
-        return storable((self.kept[:KEPT_BYTES] + gap + self.kept[KEPT_BYTES:]).decode(errors="replace"))
+        plain = _COLOUR.sub(b"", self.kept[:KEPT_BYTES] + gap + self.kept[KEPT_BYTES:])
+        return storable(plain.decode(errors="replace"))
 
 
 @contextmanager

@@ -27,7 +27,8 @@ def ask_to_use(
 
 
 def park_for(approval: Approval) -> Park:
-    why = f"It needs approval to use “{approval.payload['tool']}”."
+    host, name = approval.payload.get("host"), approval.payload["tool"]
+    why = f"It needs approval to reach {host}." if host else f"It needs approval to use “{name}”."
     return Park(why, None, Wait.APPROVAL, approver_of(approval), approval)
 
 

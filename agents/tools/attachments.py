@@ -9,6 +9,7 @@ from agents.core.decoding import WrongEncoding, decode
 from agents.prompt.context import Context
 from agents.tools.base import Effect, tool
 from agents.tools.reading import page_of
+from agents.tools.tables import first_rows
 from agents.tools.viewing import pictures_for, scans_in
 from agents.workspace.attachments import FOLDER, attachments_of, is_binary
 from company.core.errors import Malformed, NotFound
@@ -29,7 +30,9 @@ def read_attachment(
     file = attached_file(context, name)
     if pictures := pictures_for(context, file, page):
         return from_attachment(context, file, pictures)
-    shown = page_of(context, text_of(file, encoding), offset)
+    text = text_of(file, encoding)
+    shown = "" if offset else first_rows(context, file, text, "offset={}".format)
+    shown = shown or page_of(context, text, offset)
     return from_attachment(context, file, shown) + scans_in(context, file, shown)
 
 

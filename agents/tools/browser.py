@@ -86,7 +86,9 @@ def _address(url: str, folder: Path) -> str:
 def _act(page: Page, url: str, click: str, text: str, script: str, width: int) -> str:
     if width:
         page.resize(width)
-    for action, value in ((page.open, url), (page.click, click), (page.type, text)):
+    if url:
+        page.open(url, run_sandbox().may_be_starting)
+    for action, value in ((page.click, click), (page.type, text)):
         if value:
             action(value)
     answer = page.evaluate(script) if script else ""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from django.db.models import Q
 
+from agents.core.conversion import File
 from agents.models import Step, Workspace
 from agents.prompt.context import Context
 from agents.tools.attachments import attached_file, from_attachment, text_of
@@ -14,13 +15,15 @@ from agents.tools.board import only_project_of, project_named
 from agents.tools.edits import Edit, edited
 from agents.tools.listing import listing
 from agents.tools.remote import remote_tools_of
+from agents.tools.tables import first_rows
 from agents.tools.viewing import pictures_for, scans_in
 from agents.tools.web import has_search
-from agents.workspace import paths
+from agents.workspace import paths, sandbox
 from agents.workspace.attachments import FOLDER, attachments_of
 from agents.workspace.branch import Branch
+from agents.workspace.commands import sandbox_for
 from agents.workspace.lifecycle import open_accepted, open_to_change, open_workspace, workspace_of
-from agents.workspace.run_sandbox import run_sandbox
+from agents.workspace.run_sandbox import is_in_tmp, run_sandbox
 from agents.workspace.text import Masked, TextFile
 from company.access.vault import REDACTED, redact, secrets_in
 from company.core.errors import Malformed
@@ -71,9 +74,14 @@ def _to_read(context: Context, project: str) -> Workspace:
 def bytes_of(context: Context, workspace: Workspace, path: str) -> bytes:
     """A file of the workspace, or one that a command of this run has left in /tmp."""
     path = clean_text("path", path, limit=1000)
-    is_elsewhere = context.live and not (workspace.folder / path).is_relative_to(workspace.folder)
-    data = run_sandbox().read(path) if is_elsewhere else None
+    data = run_sandbox().read(path) if _is_scratch(context, workspace, path) else None
     return paths.read(workspace.folder, path) if data is None else data
+
+
+def _is_scratch(context: Context, workspace: Workspace, path: str) -> bool:
+    """Whether the path is in the /tmp of the run's sandbox. A workspace may be under the host's."""
+    has_tmp = context.live is not None and context.runs_commands and not sandbox.fault()
+    return has_tmp and is_in_tmp(path) and not (workspace.folder / path).is_relative_to(workspace.folder)
 
 
 def _unmasked(context: Context, workspace: Workspace, path: str) -> str:
@@ -124,8 +132,9 @@ def read_file(
     found = context.file(path, bytes_of(context, workspace, _unmasked(context, workspace, path)))
     if pictures := pictures_for(context, found, page):
         return pictures
-    data = found.text().encode() if found.is_document else found.data
-    shown = _lines(context, TextFile(path, data), from_line, to_line)
+    if not found.is_document:
+        return _lines(context, TextFile(path, found.data), from_line, to_line)
+    shown = _converted(context, found, found.text(), from_line, to_line)
     return shown + scans_in(context, found, shown)
 
 
@@ -134,8 +143,18 @@ def _attachment(context: Context, path: str, from_line: int, to_line: int, page:
     file = attached_file(context, path)
     if pictures := pictures_for(context, file, page):
         return from_attachment(context, file, pictures)
-    shown = _lines(context, TextFile(path, text_of(file).encode(errors="replace")), from_line, to_line)
+    shown = _converted(context, file, text_of(file), from_line, to_line)
     return from_attachment(context, file, shown) + scans_in(context, file, shown)
+
+
+def _converted(context: Context, file: File, text: str, from_line: int, to_line: int) -> str:
+    def argument_for(offset: int) -> str:
+        line = text.count("\n", 0, offset) + 1
+        return f"from_line={line}"
+
+    if from_line <= 1 and not to_line and (rows := first_rows(context, file, text, argument_for)):
+        return screened(context, rows)
+    return _lines(context, TextFile(file.name, text.encode(errors="replace")), from_line, to_line)
 
 
 def _lines(context: Context, file: TextFile, from_line: int, to_line: int) -> str:
@@ -178,8 +197,7 @@ def write_file(context: Context, path: str, content: str) -> str:
                 )
         return content
 
-    _rewrite(context, path, replaced, may_be_new=True)
-    return f"Wrote {path}."
+    return _rewrite(context, path, replaced, may_be_new=True) + f"Wrote {path}."
 
 
 @tool(Effect.OUTSIDE, when=while_working, verbatim=True, doing="editing files")
@@ -199,14 +217,25 @@ def edit_file(
             raise
         return text
 
-    _rewrite(context, path, change)
-    return f"Edited {path}{f' in {places} places' if places > 1 else ''}."
+    news = _rewrite(context, path, change)
+    return f"{news}Edited {path}{f' in {places} places' if places > 1 else ''}."
 
 
 def _rewrite(
     context: Context, path: str, change: Callable[[TextFile], str], *, may_be_new: bool = False
-) -> None:
+) -> str:
+    """Returns what the agent must know first, if anything."""
+
+    def changed(path: str, data: bytes) -> bytes:
+        text = change(file := TextFile(path, data))
+        is_copied = REDACTED in text and has_seen_mask(context)
+        return file.rewritten(context.actor.company, text, has_seen_mask=is_copied)
+
     workspace = open_to_change(context.actor, context.issue)
+    if _is_scratch(context, workspace, clean_text("path", path, limit=1000)):
+        news = run_sandbox().prepare(sandbox_for(workspace))
+        run_sandbox().write(path, changed(path, b"" if may_be_new else bytes_of(context, workspace, path)))
+        return news
     path = _unmasked(context, workspace, path)
     inside = paths.inside(workspace.folder, path)
     if workspace.project and any(map(inside.is_relative_to, Branch(workspace).worktree.submodules())):
@@ -214,7 +243,5 @@ def _rewrite(
             f"{path} is in a submodule. That is another repository, which this issue cannot change."
         )
     is_new = may_be_new and not (workspace.folder / inside).exists()
-    file = TextFile(path, b"" if is_new else paths.read(workspace.folder, path))
-    text = change(file)
-    is_copied = REDACTED in text and has_seen_mask(context)
-    paths.write(workspace.folder, path, file.rewritten(context.actor.company, text, has_seen_mask=is_copied))
+    paths.write(workspace.folder, path, changed(path, b"" if is_new else paths.read(workspace.folder, path)))
+    return ""

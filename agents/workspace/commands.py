@@ -1,10 +1,7 @@
 """The sandbox that a project's settings give to commands in a workspace."""
 
-import os
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from uuid import UUID
@@ -96,18 +93,7 @@ def _sandbox(policy: Policy, folder: Path, home: Path, readable: list[Path], *, 
         trusted=approved or bool(project and project.is_trusted),
         company_id=policy.company_id,
     )
-    box = policy.apply(box, home)
-    return box if project else _with_own_python_last(box)
-
-
-def _with_own_python_last(box: Sandbox) -> Sandbox:
-    """Pulseboard's virtual environment may have no pip, and does not see what another pip installs."""
-    own, folders = str(Path(sys.prefix, "bin")), box.env.get("PATH", "").split(os.pathsep)
-    if sys.prefix == sys.base_prefix or own not in folders:
-        return box
-    return replace(
-        box, env={**box.env, "PATH": os.pathsep.join(sorted(folders, key=lambda each: each == own))}
-    )
+    return policy.apply(box, home)
 
 
 def stop_switch(actor: Actor, issue: Issue) -> Poll:

@@ -15,13 +15,14 @@ from agents.workspace.sandbox import Sandbox, Session
 from agents.workspace.sandbox.access import shell_argv
 from agents.workspace.sandbox.background import BackgroundCommand
 from agents.workspace.sandbox.traffic import note_on
-from company.core.errors import AgainstRule, NotFound
+from company.core.errors import AgainstRule, Malformed, NotFound
 from company.core.text import shorten
 
 BACKGROUND_COMMANDS = 8
 #: A background command is watched for this long, so that one which cannot start says so at once.
 FIRST_LOOK_SECONDS = 1
-READ_SECONDS = 10
+START_SECONDS = 30
+FILE_SECONDS = 10
 
 _current: ContextVar["RunSandbox"] = ContextVar("run_sandbox")
 
@@ -75,6 +76,10 @@ class RunSandbox:
             self._session.thaw()
         return self._background[number]
 
+    def may_be_starting(self) -> bool:
+        """Whether a background command is so new that its server may not listen yet."""
+        return any(not each.outcome and each.seconds < START_SECONDS for each in self._background.values())
+
     def refusals(self) -> str:
         """A note on the hosts that any of its commands has been refused since the last one."""
         return note_on(self.box.traffic.take_refusals()) if self.box else ""
@@ -98,14 +103,20 @@ class RunSandbox:
         return self._page.begin(should_stop)
 
     def read(self, path: str) -> bytes | None:
-        """A file in its /tmp, by a command, so that no link leads out. None if it has no such folder."""
+        """A file in its /tmp, by a command, so that no link leads out. None if it is not open."""
         session, data = self._session, bytearray()
-        if not (session and session.is_isolated and os.path.normpath(path).startswith("/tmp/")):
+        if not session:
             return None
         argv = ["head", "-c", str(READ_BYTES + 1), path]
-        if not (outcome := session.run_now(argv, on_output=data.extend, seconds=READ_SECONDS)).ok:
+        if not (outcome := session.run_now(argv, on_output=data.extend, seconds=FILE_SECONDS)).ok:
             raise NotFound(f"{shorten(path, 200)} cannot be read. {shorten(outcome.report, 300)}")
         return within_limit(path, bytes(data))
+
+    def write(self, path: str, data: bytes) -> None:
+        """A file in its /tmp, by a command too."""
+        argv = ["sh", "-c", 'mkdir -p "${1%/*}" && cat >"$1"', "sh", path]
+        if not (outcome := self.session.run_now(argv, stdin=data, seconds=FILE_SECONDS)).ok:
+            raise Malformed(f"{shorten(path, 200)} cannot be written. {shorten(outcome.report, 300)}")
 
     def freeze(self) -> None:
         """Keep its processes from changing files, until it is next used."""
@@ -122,6 +133,10 @@ class RunSandbox:
         if self._page:
             self._page.chromium.close()
         self._page = None
+
+
+def is_in_tmp(path: str) -> bool:
+    return os.path.normpath(path).startswith("/tmp/")
 
 
 def _fixed_parts(box: Sandbox) -> tuple[Any, ...]:

@@ -17,18 +17,21 @@ _BY_MANIFEST = {
     "gradlew": ("", "./gradlew test"),
     "Gemfile": ("bundle config set path ~/gems && bundle install", "bundle exec rake"),
 }
+#: The set-up command, and the package manager.
 _BY_NODE_LOCK = {
-    "pnpm-lock.yaml": ("pnpm install --frozen-lockfile", "pnpm test"),
-    "yarn.lock": ("yarn install --frozen-lockfile", "yarn test"),
+    "pnpm-lock.yaml": ("pnpm install --frozen-lockfile", "pnpm"),
+    "yarn.lock": ("yarn install --frozen-lockfile", "yarn"),
     # `npm ci` alone would delete what a warm workspace starts with.
-    "package-lock.json": ("test -d node_modules && npm install --no-save --no-audit || npm ci", "npm test"),
+    "package-lock.json": ("test -d node_modules && npm install --no-save --no-audit || npm ci", "npm"),
 }
+#: In the script that `npm init` writes.
+_NO_TEST = "no test specified"
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "test-requirements.txt")
 
 
 def suggest(read: Reader) -> Commands:
-    for ecosystem in (_python, _node, _others):
+    for ecosystem in (_python, _node, _others, _node_build):
         # A manifest that cannot be parsed suggests nothing.
         with suppress(ValueError, AttributeError, TypeError):
             if commands := ecosystem(read):
@@ -53,11 +56,23 @@ def _python(read: Reader) -> Commands | None:
 
 
 def _node(read: Reader) -> Commands | None:
-    test = json.loads(read("package.json") or "{}").get("scripts", {}).get("test", "")
-    if not test or "no test specified" in test:
-        return None
-    locked = (commands for name, commands in _BY_NODE_LOCK.items() if read(name) is not None)
-    return next(locked, ("npm install --no-package-lock", "npm test"))
+    scripts = _scripts(read)
+    return _node_commands(read, "test") if scripts.get("test") and _NO_TEST not in scripts["test"] else None
+
+
+def _node_build(read: Reader) -> Commands | None:
+    """A web app often has no tests, but it must still build."""
+    return _node_commands(read, "run build") if _scripts(read).get("build") else None
+
+
+def _scripts(read: Reader) -> dict[str, str]:
+    return json.loads(read("package.json") or "{}").get("scripts", {})
+
+
+def _node_commands(read: Reader, task: str) -> Commands:
+    locked = (each for name, each in _BY_NODE_LOCK.items() if read(name) is not None)
+    setup, program = next(locked, ("npm install --no-package-lock", "npm"))
+    return setup, f"{program} {task}"
 
 
 def _others(read: Reader) -> Commands | None:

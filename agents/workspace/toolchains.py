@@ -64,8 +64,9 @@ def toolchains() -> Toolchains:
     named |= {name: os.environ.get(name, "") for name in _CERTIFICATES}
     named["PYENV_HOOK_PATH"] = Path(__file__).with_name("pyenv")
     managers = {name: Path(folder) for name, folder in named.items() if is_shareable(Path(folder))}
-    # The last entry makes sure that there is a Python to analyse data with.
-    entries = [*map(Path, os.get_exec_path()), Path(sys.base_prefix, "bin")]
+    entries = [each for each in map(Path, os.get_exec_path()) if not _is_in_own_environment(each)]
+    # This makes sure that there is a Python to analyse data with.
+    entries.append(Path(sys.base_prefix, "bin"))
     # A folder such as ~/bin holds somebody's own scripts.
     bins = [each for each in dict.fromkeys(entries) if is_shareable(each) and each.parent != home]
     wanted = [*managers.values(), *bins, *(part for each in bins for part in _installation_of(each))]
@@ -79,6 +80,11 @@ def toolchains() -> Toolchains:
     hidden = sorted({Path(settings.HOME), *exposed})
     env = {name: str(folder) for name, folder in managers.items()}
     return Toolchains(readable, hidden, env | {"PATH": os.pathsep.join(map(str, bins))})
+
+
+def _is_in_own_environment(folder: Path) -> bool:
+    """Pulseboard's virtual environment has libraries that a project lacks, and may have no pip."""
+    return sys.prefix != sys.base_prefix and folder.resolve() == Path(sys.prefix, "bin").resolve()
 
 
 def _installation_of(bin_folder: Path) -> list[Path]:

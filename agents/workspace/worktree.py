@@ -22,6 +22,8 @@ from company.core.text import storable
 #: A tree of the files of all submodules. They are plain files here, with an index of their own.
 SUBMODULES_REF = "refs/submodules"
 _CHANGED = ("--modified", "--others", "--exclude-standard")
+#: A file that marks a generated folder, and what a real one has there, which a test's fixture does not.
+_MARKS = {"pyvenv.cfg": "bin/python", "CACHEDIR.TAG": ".rustc_info.json"}
 
 
 class Worktree:
@@ -80,7 +82,7 @@ class Worktree:
 
     def changed_paths(self) -> list[str]:
         """What a commit would take. Refuses changes that it would lose."""
-        changed = self.git.paths("ls-files", *_CHANGED)
+        changed = self._without_generated(self.git.paths("ls-files", *_CHANGED))
         if nested := [path for path in changed if path.endswith("/")]:
             raise Uncommittable(
                 f"{nested[0]} is a git repository of its own, so its files cannot be committed. "
@@ -93,6 +95,18 @@ class Worktree:
                 code="in_submodule",
             )
         return self._without_untouched(self.git, changed)
+
+    def _without_generated(self, changed: list[str]) -> list[str]:
+        """Leave out a new virtual environment or Cargo build folder, whatever it is called."""
+        folders = tuple(
+            f"{folder}/"
+            for folder, _, name in (path.rpartition("/") for path in changed)
+            if folder
+            and name in _MARKS
+            and os.path.lexists(self.folder / folder / _MARKS[name])
+            and not self._bare.paths("ls-tree", "HEAD", "--", f":(literal){folder}")
+        )
+        return [path for path in changed if not path.startswith(folders)]
 
     def submodules(self) -> list[str]:
         return [path for path in self._bare.submodules("HEAD") if (self.folder / path).is_dir()]

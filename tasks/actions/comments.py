@@ -18,6 +18,7 @@ from tasks.actions.moves import RESET_COUNTERS, move
 from tasks.models import WORKABLE, Comment, InboxItem, Issue, Reason, Status, Wait
 from tasks.queries import open_items
 from tasks.rules import limits
+from tasks.text.attachments import with_addresses
 from tasks.text.markdown import mentioned, plain
 
 
@@ -103,13 +104,14 @@ def _write(
     field: str,
     is_result: bool = False,
 ) -> Comment:
+    body = redact(actor.company, clean_text(field, body, required=True))
     comment = insert(
         Comment(
             company_id=actor.company_id,
             issue=issue,
             number=issue.comment_count + 1,
             author=actor.member,
-            body=redact(actor.company, clean_text(field, body, required=True)),
+            body=with_addresses(issue, body) if actor.is_agent else body,
             is_result=is_result,
             run_id=actor.run_id,
         )

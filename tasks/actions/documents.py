@@ -16,6 +16,7 @@ from tasks.actions.creating import clean_title
 from tasks.models import Attachment, Document, Issue
 from tasks.rules import limits
 from tasks.rules.rights import require_editor
+from tasks.text.attachments import with_addresses
 
 
 @action(does="save_document")
@@ -37,6 +38,8 @@ def save_document(
     content = redact(
         actor.company, clean_text("content", content, limit=limits.DOCUMENT_LENGTH, required=True)
     )
+    if actor.is_agent:
+        content = with_addresses(issue, content)
     latest = issue.documents.filter(title=title, is_latest=True).first()
     if latest and latest.content == content:
         if actor.run_id:

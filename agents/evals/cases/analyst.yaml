@@ -89,3 +89,30 @@ checks:
 replies:
   - read_document: {title: Отток}
   - finish: {summary: В феврале ушёл 31 клиент. Это было после повышения цен.}
+---
+name: analyst-delivers-a-chart-and-a-spreadsheet
+about: Joins a region that is spelt in two ways, attaches its table, and shows its chart in the report.
+written_by: model
+agent: {role: analyst}
+board:
+  - title: Report sales by region
+    description: I need a short report with a chart in it, and the totals as a CSV file that I can download.
+    attachments:
+      sales.csv: |
+        region,usd
+        West,410
+        East,520
+        west,237
+checks:
+  status: done
+  uses: attach_file
+  document: ["647", '!\[.*\]\(/EVA/attachments/']
+replies:
+  - read_attachment: {name: sales.csv}
+  - - write_file: {path: totals.csv, content: "region,usd\nWest,647\nEast,520\n"}
+    - attach_file: {path: totals.csv}
+    - save_chart: {title: Sales, kind: bar, labels: [West, East], series: {USD: [647, 520]}}
+    - save_document:
+        title: Sales by region
+        content: "West sold $647 and East $520. See [the totals](totals.csv). ![Sales](Sales.svg)"
+  - finish: {summary: West leads with $647.}

@@ -83,3 +83,30 @@ checks:
 replies:
   - update_issue: {issue: EVA-3, note: Watches are dropped., cancel: true}
   - finish: {summary: I cancelled EVA-3. The Android app goes on.}
+---
+name: manager-runs-the-work-under-review
+about: Runs the tests on its copy, instead of believing the author.
+written_by: model
+agent: {role: manager}
+team:
+  - {name: Eve, role: engineer, manager: Sam}
+board:
+  - title: Round prices to whole cents
+    description: "`python3 test_prices.py` must pass."
+    assignee: Eve
+    files:
+      prices.py: |
+        def cents(dollars):
+            return round(dollars * 100)
+      test_prices.py: |
+        from prices import cents
+
+        assert cents(1.005) == 101
+    comments: [{by: Eve, body: Done. The test passes.}]
+event: {kind: review}
+checks:
+  uses: run_command
+  ends_with: request_changes
+replies:
+  - run_command: {command: python3 test_prices.py}
+  - request_changes: {note: "The test fails: cents(1.005) gives 100."}

@@ -18,6 +18,8 @@ from company.core.errors import Refusal
 from company.core.text import shorten, storable
 
 TOP_ENTRIES = 40
+PASSED_CHECK_TOKENS = 150
+_NO_FILES = "No files are merged yet."
 
 
 @source("The repository's AGENTS.md", place=40, weight=12, more="read_file has it all.")
@@ -48,7 +50,9 @@ def file_tree(context: Context, tokens: int) -> str:
         entries = Repository(context.issue.project).git.paths("ls-tree", INTEGRATION_REF)
     except (GitFailed, OSError):
         # Nothing has made the repository yet.
-        return ""
+        return "" if context.issue.project.source else _NO_FILES
+    if not entries:
+        return _NO_FILES
     names = [each.partition("\t")[2] + "/" * (each.split()[1] != "blob") for each in entries]
     names.sort(key=lambda name: (name.startswith("."), not name.endswith("/")))
     more = [f"and {len(names) - TOP_ENTRIES:,} more"] * (len(names) > TOP_ENTRIES)
@@ -62,11 +66,11 @@ def sandbox_rules(context: Context, tokens: int) -> str:
     is_built_in = context.live is not None and context.live.agent.adapter == Agent.Adapter.LLM
     if not (is_built_in and context.runs_commands):
         return ""
-    rules = f"Each starts in the workspace and, unless in the background, has {process.SECONDS:.0f} seconds."
+    rules = f"Each starts in the workspace and has {process.SECONDS:.0f} seconds, unless in the background."
     if sandbox.fault():
         return rules
     scratch = "/tmp" if sys.platform == "linux" else "$TMPDIR"
-    return f"{rules} {scratch} and processes last for this run; the workspace and $HOME outlast it."
+    return f"{rules} {scratch} and processes end with this run; $HOME stays."
 
 
 @source("Network", place=69, weight=1)
@@ -83,7 +87,8 @@ def network_rules(context: Context, tokens: int) -> str:
     if not reachable:
         return "None, until a host is allowed."
     hint = " `pip install` what you need, such as pandas."
-    return f"Through a proxy, only {', '.join(reachable)}.{hint * (owner.installs_packages and not project)}"
+    rules = f"Through a proxy, only {', '.join(reachable)}. localhost is the sandbox's own."
+    return rules + hint * (owner.installs_packages and not project)
 
 
 @source("Workspace", place=70, weight=3)
@@ -100,7 +105,7 @@ def own_workspace(context: Context, tokens: int) -> str:
     if project.setup_command:
         lines.append(_setup_rule(project.setup_command, workspace))
     if project.check_command:
-        lines.append(f"To finish, `{project.check_command}` must pass.")
+        lines.append(f"To finish, `{project.check_command}` must pass in a clean checkout.")
     if workspace and workspace.is_on_disk:
         try:
             if conflicts := Branch(open_workspace(context.actor, context.issue)).conflicts():
@@ -132,10 +137,11 @@ def changes_under_review(context: Context, tokens: int) -> str:
         return ""
     if workspace.checked_head == workspace.head:
         # A passing check ends with its totals. A failing one may name the cause at either end.
-        verdict, cut = ("passed", tail) if workspace.check_passed else ("failed", clip)
-        check = (
-            f"The check `{workspace.check_command}` {verdict}:\n{cut(workspace.check_output, tokens // 8)}"
-        )
+        if workspace.check_passed:
+            verdict = f"passed:\n{tail(workspace.check_output, min(tokens // 8, PASSED_CHECK_TOKENS))}"
+        else:
+            verdict = f"failed:\n{clip(workspace.check_output, tokens // 8)}"
+        check = f"The check `{workspace.check_command}` {verdict}"
     else:
         check = "No check has run on these changes."
     files = "\n".join(f"{each['path']} +{each['added']} -{each['removed']}" for each in workspace.files)

@@ -20,8 +20,12 @@
     const bySelector = () => {
       try { return shown(target)[0]; } catch { return undefined; }
     };
-    return controls.find((each) => label(each).toLowerCase() === wanted) || bySelector() ||
-      controls.find((each) => label(each).toLowerCase().includes(wanted)) ||
+    const byPart = () => {
+      const found = controls.filter((each) => label(each).toLowerCase().includes(wanted));
+      if (new Set(found.map(label)).size < 2) return found[0];
+      throw `“${target}” fits several controls, so none was clicked: ${found.slice(0, 20).map(describe).join(", ")}`;
+    };
+    return controls.find((each) => label(each).toLowerCase() === wanted) || bySelector() || byPart() ||
       shown("body *").findLast((each) => tidy(each.innerText).toLowerCase() === wanted);
   }
 

@@ -15,6 +15,7 @@ WIDTH, HEIGHT = 1280, 800
 #: A page has settled when it has loaded and has made no request for this long. Some never do.
 QUIET_SECONDS, SETTLE_SECONDS = 0.3, 10
 APPEAR_SECONDS = 1
+RETRY_SECONDS = 0.5
 KEYS = {"Enter": 13, "Tab": 9, "Escape": 27, "Backspace": 8, "Delete": 46}
 KEYS |= {"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 
@@ -47,15 +48,24 @@ class Page:
         size = {"width": width, "height": HEIGHT, "deviceScaleFactor": 1, "mobile": False}
         self._call("Emulation.setDeviceMetricsOverride", **size)
 
-    def open(self, url: str) -> None:
+    def open(self, url: str, may_be_starting: Poll) -> None:
         # By way of a blank page, since an address that differs only after its # would not load again.
         self._call("Page.navigate", url="about:blank")
-        self.events.forget_requests()
-        error = self._call("Page.navigate", url=url).get("errorText")
+        while (error := self._navigate(url)) == "net::ERR_CONNECTION_REFUSED" and may_be_starting():
+            self._pause(RETRY_SECONDS)
         # The console names an HTTP status, and the page may be worth seeing.
         if error and error != "net::ERR_HTTP_RESPONSE_CODE_FAILURE":
             raise BrowserError(f"{url} did not load: {error}.")
         self.settle()
+
+    def _navigate(self, url: str) -> str:
+        self.events.forget_requests()
+        return self._call("Page.navigate", url=url).get("errorText", "")
+
+    def _pause(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            self.chromium.receive(0.05)
 
     def click(self, target: str) -> None:
         # The page may still be drawing it.

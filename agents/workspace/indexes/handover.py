@@ -14,8 +14,11 @@ from agents.workspace.sandbox import Sandbox
 from agents.workspace.toolchains import is_shareable, toolchains
 
 _FOLDER = "indexes"
-#: Each turns off a warning that means nothing in a sandbox, and that the model would pay to read.
-_QUIET = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_ROOT_USER_ACTION": "ignore", "UV_LINK_MODE": "copy"}
+#: Each turns off output that means nothing in a sandbox, and that the model would pay to read.
+_QUIET = {
+    **{"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_ROOT_USER_ACTION": "ignore", "PIP_PROGRESS_BAR": "off"},
+    **{"UV_LINK_MODE": "copy", "npm_config_update_notifier": "false", "npm_config_fund": "false"},
+}
 #: Where package managers put the programs that they install.
 _OWN_PROGRAMS = (".local/bin", ".cargo/bin", "go/bin")
 

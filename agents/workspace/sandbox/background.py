@@ -27,6 +27,10 @@ class BackgroundCommand:
     def outcome(self) -> Outcome | None:
         return self._ending.result() if self._ending.done() else None
 
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
     def wait(self, seconds: float, should_stop: Poll) -> None:
         """Until it has ended, or for that long."""
         deadline = time.monotonic() + seconds
@@ -45,9 +49,7 @@ class BackgroundCommand:
             output, self._unread = str(self._unread), Output()
         if outcome and not (outcome.stopped and self._stopping.is_set()):
             return Outcome(outcome.status, output + outcome.output, outcome.stopped).report
-        state = (
-            "Stopped" if outcome else f"Still running after {time.monotonic() - self._started:.0f} seconds"
-        )
+        state = "Stopped" if outcome else f"Still running after {self.seconds:.0f} s"
         return f"{output.rstrip()}\n[{state}.]".lstrip("\n")
 
     def _receive(self, chunk: bytes) -> None:

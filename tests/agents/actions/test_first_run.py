@@ -197,6 +197,8 @@ def test_a_repository_that_cannot_be_used_is_named_on_the_first_page(start, tmp_
             "test -d node_modules && npm install --no-save --no-audit || npm ci",
             "npm test",
         ),
+        ({"package.json": '{"scripts": {"build": "vite build"}}', "yarn.lock": ""}, "yarn", "yarn run build"),
+        ({"package.json": '{"scripts": {"build": "vite build"}}', "go.mod": ""}, "go mod", "go test"),
         ({"package.json": "{broken", "go.mod": ""}, "go mod download", "go test ./..."),
         ({"pyproject.toml": "[project.optional-dependencies]\ntests = []"}, "-e '.[tests]'", "pytest"),
         ({"pyproject.toml": "[tool.ruff]", "Cargo.toml": ""}, "cargo fetch", "cargo test"),

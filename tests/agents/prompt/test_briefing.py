@@ -58,4 +58,11 @@ def test_a_reviewer_gets_the_end_of_a_passing_check(acme, model, project):
     acme.issue(project=project, assignee=acme.engineer)
     work_until_quiet()
     review = model.prompts[1].text
-    assert "8999\n9000\n" in review and "1\n2\n3\n" not in review
+    assert "8999\n9000\n" in review and "\n8800\n" not in review
+
+
+def test_a_new_project_is_said_to_be_empty(acme, model):
+    model.script = in_turn(ASK)
+    acme.issue(project=create_project(acme.owner, name="New"), assignee=acme.engineer)
+    work_until_quiet()
+    assert "No files are merged yet." in model.prompts[0].text

@@ -54,3 +54,23 @@ def test_a_plain_pip_install_works_and_the_chart_is_seen_and_delivered(acme, mod
     assert pictures_in(model.prompts[-1].body)[0].getpixel((0, 0)) == (0, 0, 255)
     assert attached.endswith(f"![chart.png](/ACM/attachments/{issue.attachments.get().id})")
     assert fresh(issue).status == "done"
+
+
+def test_a_projects_commands_never_use_the_servers_own_environment(index, take):
+    shown = take().run_command(f"python3 -c 'import sys; print(sys.prefix)'; ls {sys.prefix}/lib")
+    assert sys.prefix == sys.base_prefix or ("No such file" in shown and f"{sys.prefix}\n" not in shown)
+
+
+def test_a_link_to_an_attachments_name_leads_to_it(plain):
+    for content in ("old", "new"):
+        for name in ("my chart.png", "sums.csv"):
+            plain.write_file(name, content)
+            plain.attach_file(name)
+    chart, sums = (
+        f"/ACM/attachments/{each.id}" for each in plain.issue.attachments.order_by("created_at")[2:]
+    )
+    kept = "`[a](sums.csv)` [b](https://example.com/sums.csv) [c](other.csv)"
+    plain.comment(f"![Sales](/tmp/my chart.png) {kept}")
+    plain.save_document("Report", "Long words. " * 100 + "![a](my%20chart.png) [b](./sums.csv)")
+    assert plain.issue.comments.get().body == f"![Sales]({chart}) {kept}"
+    assert plain.issue.documents.get().content.endswith(f"![a]({chart}) [b]({sums})")

@@ -6,6 +6,7 @@ import pytest
 
 from agents.demo.model_server import call, in_turn
 from agents.models import ModelProfile, Run
+from agents.workspace import run_sandbox
 from agents.workspace.browser import chromium
 from tasks.models import Attachment
 from tests.support.cast import work_until_quiet
@@ -24,7 +25,8 @@ PAGE = """<!doctype html><title>Shop</title>
   }
   console.log("ready", {items: 2}, "\\ud83d");
 </script>"""
-SERVE = "python3 -um http.server 8123 >/tmp/log 2>&1 & until grep -q Serving /tmp/log; do sleep 0.05; done"
+#: It does not listen yet when the browser first calls.
+SERVE = "sleep 0.7; python3 -m http.server 8123"
 FINISH = call("finish", summary="Done.")
 
 
@@ -35,14 +37,17 @@ def installed():
 
 
 @pytest.mark.long
-def test_it_opens_its_page_acts_on_it_and_sees_the_errors(transactional_db, acme, model, installed):
+def test_it_opens_its_page_acts_on_it_and_sees_the_errors(
+    transactional_db, acme, model, installed, monkeypatch
+):
+    monkeypatch.setattr(run_sandbox, "FIRST_LOOK_SECONDS", 0.01)
     ModelProfile.objects.update(sees_images=True)
     model.script = in_turn(
         [
             call("write_file", path="index.html", content=PAGE),
             call("write_file", path="other.html", content="thanks"),
             call("browser", url="localhost:8123"),
-            call("run_command", command=SERVE),
+            call("run_command", command=SERVE, background=True),
         ],
         call("browser", url="localhost:8123"),
         call("browser", click="select", type="Large"),
@@ -55,6 +60,7 @@ def test_it_opens_its_page_acts_on_it_and_sees_the_errors(transactional_db, acme
             attach="after",
         ),
         call("browser", click="Buy"),
+        call("browser", click="e"),
         call("browser", click="Help"),
         call("browser", url=f"http://127.0.0.2:{model.server_port}/"),
         call(
@@ -66,7 +72,7 @@ def test_it_opens_its_page_acts_on_it_and_sees_the_errors(transactional_db, acme
     acme.issue(assignee=acme.engineer)
     work_until_quiet()
     last = model.prompts[-1]
-    refused, _, opened, _, saved, broken, missed, tab, outside, _, file = last.results[2:]
+    refused, _, opened, _, saved, broken, missed, vague, tab, outside, _, file = last.results[2:]
     assert "still loading" not in last.text
     assert "ERR_CONNECTION_REFUSED" in refused
     assert "“Shop”" in opened and "404" in opened and "log: ready {items: 2}" in opened
@@ -77,6 +83,7 @@ def test_it_opens_its_page_acts_on_it_and_sees_the_errors(transactional_db, acme
         Attachment.objects.get(name="after.png").read().startswith(b"\x89PNG") and "![after.png](" in broken
     )
     assert missed.startswith("Error: Nothing") and 'button "Break it"' in missed
+    assert "fits several controls, so none was clicked" in vague and 'a "Help"' in vague
     assert "8123/other.html" in tab and "Page: file://" in file and "Text: thanks" in file
     assert len(pictures_in(last.body)) == 7
     assert Run.objects.get().refused_hosts == [f"127.0.0.2:{model.server_port}"] and "<outside>" in outside

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import closing
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -134,6 +135,23 @@ def test_what_a_command_leaves_in_tmp_can_be_read_and_delivered(acme, model, tmp
     work_until_quiet()
     assert model.prompts[-1].results[1] == "1\ttotal 7\n" and "CANARY" not in model.prompts[-1].text
     assert issue.attachments.get().read() == b"total 7\n"
+
+
+def test_file_tools_write_to_the_sandboxs_tmp_and_never_to_the_hosts(acme, model, tmp_path):
+    (hosts := tmp_path / "diary").write_text("CANARY")
+    script = f"/tmp/{uuid4()}/try it.sh"
+    model.script = steps(
+        call("write_file", path=script, content="printf '\\033[31;1mold\\033[0m'"),
+        call("edit_file", path=script, old="old", new="new"),
+        run(f"sh '{script}'; ln -s {hosts} /tmp/link; ls"),
+        [call("write_file", path=path, content="x") for path in (str(hosts), "/tmp/link", "/tmp/../usr/x")],
+        FINISH,
+    )
+    acme.issue(assignee=acme.engineer)
+    work_until_quiet()
+    results = model.prompts[-1].results
+    assert results[2] == "new\n[Exit status 0.]" and "outside the workspace" in results[5]
+    assert hosts.read_text() == "CANARY" and not Path(script).exists()
 
 
 def test_busy_background_commands_hold_no_turn_but_are_limited_in_number(acme, model, monkeypatch):

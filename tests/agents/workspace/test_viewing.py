@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import zipfile
 from pathlib import Path
 
@@ -151,3 +152,28 @@ def test_an_office_file_that_is_damaged_or_unpacks_without_end_is_refused(monkey
     monkeypatch.setattr(process, "OUTPUT_BYTES", 2**20)
     with pytest.raises(Malformed, match="more than 1 MB"):
         file_of("a.docx", bomb.getvalue()).text()
+
+
+def test_a_long_table_shows_the_top_of_every_sheet_and_how_to_read_on(acme, plain):
+    book = io.BytesIO()
+    rows = "".join(f'<row r="{n}"><c r="A{n}"><v>{n}00000</v></c></row>' for n in range(1, 9001))
+    with zipfile.ZipFile(SAMPLES / "sample.xlsx") as source, zipfile.ZipFile(book, "w") as copy:
+        for name in source.namelist():
+            data = source.read(name)
+            if name == "xl/worksheets/sheet1.xml":
+                data = re.sub(rb"(?s)(?<=<sheetData>).*(?=</sheetData>)", rows.encode(), data)
+            copy.writestr(name, data)
+    give(acme, plain.issue, "big.xlsx", book.getvalue())
+    give(acme, plain.issue, "big.CSV", "".join(f"{n}00000,x\r\n" for n in range(1, 9001)).encode())
+    sheets = re.findall("(?m)^## .*", file_of("a.xlsx", book.getvalue()).text())
+    for read, name, argument in [
+        (plain.read_attachment, "big.xlsx", "offset"),
+        (plain.read_file, "../attachments/big.xlsx", "from_line"),
+        (plain.read_attachment, "big.CSV", "offset"),
+    ]:
+        top = read(name)
+        assert len(top) < 2000 and (name == "big.CSV" or (len(sheets) > 1 and sheets[-1] in top))
+        more, start = re.search(rf"\[([\d,]+) more lines.* {argument}=(\d+)", top).groups()
+        last, following = re.findall(r"(\d+)00000", top)[-1], read(name, **{argument: int(start)})
+        assert int(re.search(r"(\d+)00000", following)[1]) == int(last) + 1
+        assert int(more.replace(",", "")) >= 9000 - int(last)
