@@ -70,6 +70,10 @@ def toolchains() -> Toolchains:
     # A folder such as ~/bin holds somebody's own scripts.
     bins = [each for each in dict.fromkeys(entries) if is_shareable(each) and each.parent != home]
     wanted = [*managers.values(), *bins, *(part for each in bins for part in _installation_of(each))]
+    # Many people have uv only in Pulseboard's environment, and it needs nothing else from there.
+    if (uv := Path(sys.prefix, "bin/uv")).exists() and uv.parent not in bins:
+        wanted.append(uv)
+        bins.append(uv.parent)
 
     readable = [path for path in map(Path, _SYSTEM) if path.exists()]
     readable += [path for pattern in _ETC for path in Path("/etc").glob(pattern) if path.exists()]

@@ -56,9 +56,17 @@ def test_a_plain_pip_install_works_and_the_chart_is_seen_and_delivered(acme, mod
     assert fresh(issue).status == "done"
 
 
-def test_a_projects_commands_never_use_the_servers_own_environment(index, take):
-    shown = take().run_command(f"python3 -c 'import sys; print(sys.prefix)'; ls {sys.prefix}/lib")
-    assert sys.prefix == sys.base_prefix or ("No such file" in shown and f"{sys.prefix}\n" not in shown)
+def test_of_the_servers_own_environment_commands_get_only_uv(take, tmp_path, monkeypatch, request):
+    (own := tmp_path / "server/bin").mkdir(parents=True)
+    for name in ("python3", "uv"):
+        (own / name).write_text(f"#!/bin/sh\necho the servers {name}")
+        (own / name).chmod(0o755)
+    monkeypatch.setattr(sys, "prefix", str(own.parent))
+    monkeypatch.setenv("PATH", f"{own}:/usr/bin:/bin")
+    toolchains.cache_clear()
+    request.addfinalizer(toolchains.cache_clear)
+    shown = take().run_command(f"python3 -c 'print(6 * 7)'; ls {own}; echo $PATH")
+    assert shown.startswith("42\nuv\n") and f":{own}:" in shown
 
 
 def test_a_link_to_an_attachments_name_leads_to_it(plain):
