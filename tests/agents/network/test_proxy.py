@@ -144,6 +144,7 @@ def test_a_refused_host_is_asked_for_allowed_with_one_click_and_traced(acme, pro
         page = words(maria.get(f"/ACM/issues/{issue.identifier}"))
         assert f"Let commands in Shop reach {host}" in page
         assert "The prices are there." in page
+        assert Run.objects.get().reason == f"It needs approval to reach {host}."
         with pytest.raises(Forbidden):
             decide(acme.person("Tom"), approval=approval, approved=True)
         for _ in range(2):

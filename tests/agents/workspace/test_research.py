@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from base64 import b64encode
 from xml.etree import ElementTree
 
 import psutil
@@ -99,7 +100,10 @@ def test_a_command_gets_an_old_encoding_as_it_came_and_is_told_so(acme, plain):
 @pytest.mark.parametrize("text", ["id,code\n1,a+AGEAYg-\n", "\x1b[1;31mFAILED\x1b[0m test_cart\n" * 20])
 def test_ascii_is_read_as_it_is_whatever_codes_it_holds(acme, plain, text):
     give(acme, plain.issue, "codes.txt", text.encode())
-    assert text in plain.read_attachment() and plain.run_command("cat ../attachments/*").startswith(text)
+    assert text in plain.read_attachment()
+    assert plain.run_command("base64 -w0 ../attachments/*").startswith(
+        b64encode(text.encode()).decode() + "\n"
+    )
 
 
 def test_planted_instructions_that_a_command_prints_from_an_attachment_gate_the_next(acme, model):
