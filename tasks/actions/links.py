@@ -9,7 +9,7 @@ from company.access.actor import Actor
 from company.actions.activity import record
 from company.core.errors import AgainstRule, BoundReached, TooLarge
 from company.core.text import clean_name, fold
-from company.db.prepared import prepared
+from company.db.prepared import Update, plus, prepared, prepared_update
 from company.db.rows import insert, store
 from tasks.actions.moves import notify_parent
 from tasks.actions.tallies import tally
@@ -40,11 +40,15 @@ def require_open_parent(parent: Issue) -> None:
 
 
 def count_in_parent(issue: Issue, change: int) -> None:
-    Issue.objects.filter(pk__in=issue.path[-1:]).update(
-        sub_issues=F("sub_issues") + change, open_sub_issues=F("open_sub_issues") + change * issue.is_open
-    )
+    if issue.parent_id:
+        _add_sub_issues(issue.parent_id, change, change * issue.is_open)
     if issue.cost:
         Issue.objects.filter(pk__in=issue.path).update(cost=F("cost") + change * issue.cost)
+
+
+@prepared_update
+def _add_sub_issues(parent_id: UUID, total: int, still_open: int) -> Update:
+    return Issue.with_chats.filter(pk=parent_id), plus(sub_issues=total, open_sub_issues=still_open)
 
 
 def set_parent(actor: Actor, issue: Issue, parent: Issue | None) -> None:
