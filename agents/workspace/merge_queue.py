@@ -16,7 +16,7 @@ from company.core.errors import AgainstRule
 from company.db.rows import store
 from company.models import Company
 from company.models.lock import company_transaction
-from tasks.actions.finishing import require_no_open_sub_issues, send_back
+from tasks.actions.finishing import require_no_open_sub_issues, send_back, send_back_for_conflict
 from tasks.actions.handover import hand_to_person
 from tasks.actions.moves import move
 from tasks.models import Issue, Project, Status, Wait
@@ -54,7 +54,9 @@ class QueuedIssue:
             self._conclude(lambda: self.finish(tip))
             return False
         if conflicts := branch.git.merge(INTEGRATION, self.head).conflicts:
-            self.send_back(returns.conflict_with("work that was accepted first", conflicts))
+            self.send_back(
+                returns.conflict_with("work that was accepted first", conflicts), send_back_for_conflict
+            )
         return not conflicts
 
     def record(self, check: Check) -> None:
@@ -69,9 +71,9 @@ class QueuedIssue:
         store(self.issue, has_changes=False)
         move(self.system, self.issue, Status.DONE)
 
-    def send_back(self, note: str) -> None:
+    def send_back(self, note: str, how: Callable[[Actor, Issue, str], None] = send_back) -> None:
         mark(self.branch.workspace, caught_up_for="")
-        self._conclude(lambda: send_back(self.system, self.issue, note))
+        self._conclude(lambda: how(self.system, self.issue, note))
 
     def give_up(self, error: Exception) -> None:
         reason = f"{self.issue} was accepted but cannot be merged. {error}"

@@ -5,7 +5,7 @@ from company.access.queries import responsible_person
 from company.actions.activity import record
 from company.celery import enqueue
 from company.core.errors import AgainstRule
-from company.models import Member
+from company.models import Activity, Member
 from tasks.actions.approvals import submit_plan
 from tasks.actions.comments import add_move_comment, add_move_comment_if_any
 from tasks.actions.delivery import require_checked, require_committed
@@ -100,6 +100,14 @@ def send_back(actor: Actor, issue: Issue, note: str) -> None:
             f"This has gone back to {issue.assignee} {limits.REVIEW_ROUNDS} times and is still not right."
         )
         hand_to_person(Actor.system(actor.company_id), issue, reason)
+
+
+def send_back_for_conflict(actor: Actor, issue: Issue, note: str) -> None:
+    if Activity.objects.filter(issue_id=issue.id, verb="issue.conflicted").count() >= limits.CONFLICTS:
+        return send_back(actor, issue, note)
+    add_move_comment(actor, issue, note, field="note")
+    record(actor, "issue.conflicted", f"sent {issue} back with a merge conflict", issue_id=issue.id)
+    return move(actor, issue, Status.TODO, reason=Reason.SENT_BACK)
 
 
 @action(does="update_issue")

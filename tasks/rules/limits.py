@@ -16,6 +16,8 @@ ATTEMPTS = 25
 #: Checkouts in a row that end with no outcome: the lease ran out, or an outside agent just returned.
 LAPSES = 3
 REVIEW_ROUNDS = 3
+#: Merge conflicts that use up no review round. Issues that run side by side meet them through no fault.
+CONFLICTS = 10
 BLOCKERS = 100
 LABELS = 20
 ATTACHMENT_BYTES = 25 * 2**20

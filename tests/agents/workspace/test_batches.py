@@ -10,9 +10,10 @@ from company.core.errors import Refusal
 from tasks.actions.finishing import accept, cancel
 from tasks.actions.projects import update_project
 from tasks.models import Status
+from tasks.rules import limits
 from tests.support.cast import fresh
 from tests.support.repositories import git
-from tests.support.workspaces import accepted_names, deliver
+from tests.support.workspaces import Hands, accept_and_merge, accepted_names, deliver
 
 
 @pytest.fixture
@@ -74,6 +75,19 @@ def test_the_one_at_fault_goes_back_and_leaves_no_trace_in_the_repository(projec
 
 def test_a_conflict_within_a_batch_counts_only_if_the_other_is_merged(queue):
     assert merged(queue("a", "f=one", "x=one", "x=two")) == "+-+-"
+
+
+def test_conflicts_use_up_review_rounds_only_past_a_bound_of_their_own(acme, take, monkeypatch):
+    monkeypatch.setattr(limits, "CONFLICTS", 1)
+    hands, rounds = take(), []
+    for number in range(2):
+        hands.write_file("x", f"mine {number}")
+        hands.finish("Done.")
+        (other := take()).write_file("x", f"theirs {number}")
+        deliver(acme, other)
+        rounds.append(accept_and_merge(acme, hands.issue).review_rounds)
+        hands = Hands(acme.engineer, hands.issue)
+    assert rounds == [0, 1]
 
 
 def test_an_issue_that_is_cancelled_during_the_check_is_left_out(acme, project, queue, monkeypatch):

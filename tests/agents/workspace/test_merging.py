@@ -11,6 +11,7 @@ from agents.workspace.lifecycle import workspace_of
 from agents.workspace.merging import merge_accepted
 from agents.workspace.repository import INTEGRATION, Repository
 from company.core.errors import Refusal
+from company.models import Activity
 from tasks.actions.finishing import accept, cancel
 from tasks.actions.projects import create_project, update_project
 from tasks.models import InboxItem, Reason, Status
@@ -146,7 +147,8 @@ def test_two_agents_on_a_real_worker_change_one_line_and_neither_change_is_lost(
     issues = [acme.issue(project=project, assignee=each) for each in (acme.engineer, acme.hire("Second"))]
     wait_until(lambda: all(fresh(issue).status == Status.DONE for issue in issues))
     assert set(accepted_file(project, "prices.txt").split("\n")[:2]) == {"tea by Engineer", "tea by Second"}
-    assert sorted(fresh(issue).review_rounds for issue in issues) == [0, 1]
+    assert Activity.objects.filter(verb="issue.conflicted").count() == 1
+    assert [fresh(issue).review_rounds for issue in issues] == [0, 0]
 
 
 @pytest.mark.parametrize("kind", ["new", "empty folder", "no commits", "shallow"])
