@@ -9,10 +9,30 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('company', '0006_command_settings'),
+        ('company', '0005_job_failures'),
     ]
 
     operations = [
+        migrations.AddField(
+            model_name='company',
+            name='allowed_hosts',
+            field=models.TextField(blank=True, help_text='What else commands may reach, one a line: host, host:port or *.domain.'),
+        ),
+        migrations.AddField(
+            model_name='company',
+            name='installs_packages',
+            field=models.BooleanField(default=True, help_text="From the indexes that the server's pip, uv, npm, cargo, Go and Maven use.", verbose_name='commands may install packages'),
+        ),
+        migrations.AddField(
+            model_name='company',
+            name='private_hosts',
+            field=models.TextField(blank=True, editable=False),
+        ),
+        migrations.AddField(
+            model_name='company',
+            name='variables',
+            field=models.TextField(blank=True, help_text='For commands, one NAME=value a line. Every member can read them.'),
+        ),
         migrations.CreateModel(
             name='BotMessage',
             fields=[
@@ -150,5 +170,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='botmessage',
             constraint=models.UniqueConstraint(fields=('channel', 'key'), name='one_message_per_key'),
+        ),
+        migrations.RemoveField(
+            model_name='channel',
+            name='relays_since',
+        ),
+        migrations.AddField(
+            model_name='channel',
+            name='relayed_chat',
+            field=models.UUIDField(editable=False, null=True),
         ),
     ]

@@ -22,6 +22,6 @@ def add_tools(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("company", "0007_notifications")]
+    dependencies = [("company", "0006_network_and_notifications")]
 
     operations = [migrations.RunPython(add_tools, migrations.RunPython.noop)]

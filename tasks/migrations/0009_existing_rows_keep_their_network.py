@@ -9,5 +9,5 @@ def keep_closed(apps, editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("company", "0006_command_settings"), ("tasks", "0007_command_settings")]
+    dependencies = [("tasks", "0008_network_forges_and_notifications")]
     operations = [migrations.RunPython(keep_closed, migrations.RunPython.noop)]

@@ -32,7 +32,7 @@ def index_keys(apps, editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("tasks", "0012_reasons")]
+    dependencies = [("tasks", "0006_wider_search")]
 
     operations = [
         add_text("issue", "external_key", 255),
@@ -40,4 +40,6 @@ class Migration(migrations.Migration):
         add_text("comment", "external_key", 255),
         add_text("comment", "source", 80),
         migrations.RunPython(index_keys),
+        # For a filter by a common word, which asks about each issue in turn.
+        migrations.RunSQL("CREATE INDEX tasks_search_issue ON tasks_search (issue_id)"),
     ]
