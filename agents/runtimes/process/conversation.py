@@ -73,7 +73,10 @@ class Conversation:
 
     def _read(self, start: Callable[..., Outcome], prompt: str) -> Outcome:
         reader = _READERS[self.preset.protocol](self.listener, self.report)
-        receive = partial(self.mailbox.post, reader.receive)
+
+        def receive(chunk: bytes) -> None:
+            self.mailbox.post(reader.receive, chunk)
+
         outcome = self._attend(partial(start, stdin=prompt.encode(), on_output=receive))
         reader.receive(b"\n")
         return outcome
