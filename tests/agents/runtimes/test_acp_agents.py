@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+import time_machine
 from django.db import connection
 from django.utils import timezone
 
@@ -87,6 +88,19 @@ def test_the_trace_has_a_call_that_was_cut_off_and_the_run_has_the_time_between_
     last = Step.objects.filter(kind="tool").latest("id")
     assert (last.name, last.state, last.data["arguments"]) == ("read_file", "error", {"path": "notes.txt"})
     assert Run.objects.get().seconds > 1
+
+
+@pytest.mark.long
+def test_an_agent_that_hangs_is_started_again_in_its_session(acme, hire, monkeypatch):
+    issue = acme.issue(assignee=hire([["think"]], [FINISH], model=acme.profile))
+    with monkeypatch.context() as patch:
+        patch.setattr("agents.runtimes.process.protocols.acp.SILENT_SECONDS", 1.5)
+        work_until_quiet()
+    assert fresh(issue).waits_for == Wait.RETRY and "said nothing for" in Run.objects.get().reason
+    with time_machine.travel(timezone.now() + timedelta(minutes=2)):
+        work_until_quiet()
+    briefings = Step.objects.filter(kind="briefing").order_by("id").values_list("name", flat=True)
+    assert (fresh(issue).status, list(briefings)) == (Status.DONE, ["", "resumed"])
 
 
 def test_a_comment_reaches_it_while_it_works(acme, hire):

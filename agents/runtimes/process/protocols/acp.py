@@ -27,6 +27,8 @@ from company.core.money import from_dollars
 from company.core.version import VERSION
 
 NEWS_SECONDS = 0.5
+#: Longer than a call waits for room at the gateway. After it the agent is started again, in its session.
+SILENT_SECONDS = 180
 INTERRUPTED = "You were interrupted for this. Make again any call that did not run, if you still want it."
 NO_RESULT = "The program reported no result."
 _AUTH_REQUIRED = RequestError.auth_required().code
@@ -68,6 +70,7 @@ class AcpClient:
         )
         writer = asyncio.StreamWriter(transport, protocol, reader, loop)
         self._agent = ClientSideConnection(cast(Client, self), writer, reader, observers=[self._observe])
+        watchdog = asyncio.create_task(self._end_if_hung(reader, launch))
         try:
             await self._open_session(launch, cwd, key)
             while prompt:
@@ -84,11 +87,25 @@ class AcpClient:
         except OSError as error:
             self.report.failure = str(reader.exception() or f"It ended before it had answered: {error}.")
         finally:
+            watchdog.cancel()
             self._end_turn()
             self.report.is_over = True
             transport.abort()
             with suppress(OSError):
                 await self._agent.close()
+
+    async def _end_if_hung(self, reader: _BoundedReader, launch: Launch) -> None:
+        """Only with the gateway is it known that a silent agent is not waiting for its model."""
+        if not launch.gateway:
+            return
+        silent, heard, gap = 0.0, 0, SILENT_SECONDS / 30
+        while silent < SILENT_SECONDS:
+            await asyncio.sleep(gap)
+            # Before its first message it may be waiting for its turn to start.
+            has_spoken, heard = not heard or reader.received > heard, reader.received
+            is_busy = has_spoken or self.listener.is_held_up or (self._calls and not self._is_cancelled)
+            silent = 0 if is_busy or await self.mailbox.call(self.listener.awaits_model) else silent + gap
+        reader.set_exception(ConnectionError(f"It said nothing for {SILENT_SECONDS} seconds."))
 
     async def _open_session(self, launch: Launch, cwd: str, key: str) -> None:
         hello = await self._agent.initialize(
