@@ -15,6 +15,7 @@ from company.access.actor import Actor
 from company.core.errors import Malformed
 from company.core.home import SIGN_IN
 
+CODING_AGENT_SECONDS = 3600
 _SUBSCRIPTION_TOKENS = {"CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_OAUTH_REFRESH_TOKEN"}
 
 
@@ -56,6 +57,8 @@ def clean_config(actor: Actor, agent: Agent, given: dict[str, Any]) -> dict[str,
     actor.require_host("set the command of an agent")
     config = ProcessConfig.parse(given, "adapterConfig")
     config.command = config.command or config.program.command
+    if config.preset and "timeout_seconds" not in config.model_fields_set:
+        config.timeout_seconds = CODING_AGENT_SECONDS
     if not config.command.strip():
         needs = "the command that starts it" if config.preset else "a command or a preset"
         raise Malformed(f"A process agent needs {needs}.", field="adapterConfig.command")

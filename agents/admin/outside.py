@@ -89,7 +89,10 @@ class OutsideForm(ActionForm):
     headers = _lines("Headers", SEALED)
     secret = _line("Signing secret", "Left empty: calls are signed with a key pair.")
     timeout_seconds = forms.IntegerField(
-        label="Deadline (seconds)", required=False, initial=900, widget=UnfoldAdminIntegerFieldWidget
+        label="Deadline (seconds)",
+        required=False,
+        help_text="Left empty: 900, or 3,600 for a coding agent.",
+        widget=UnfoldAdminIntegerFieldWidget,
     )
     max_cost_usd = _dollars("Cap ($)", "For one run. Left empty: 5 for a coding agent that has its own key.")
 

@@ -21,7 +21,7 @@ def test_a_coding_agent_is_set_up_and_changed_field_by_field(acme):
     assert not errors_of(add(**fields, **more, preset="codex", url="https://left.over"))
     agent = Agent.objects.get(adapter="process")
     stored = {
-        **{"preset": "codex", "command": "codex", "args": ["--model", "big one"], "timeoutSeconds": 900},
+        **{"preset": "codex", "command": "codex", "args": ["--model", "big one"], "timeoutSeconds": 3600},
         **{"env": {"SHOP_KEY": "[secret]"}, "readable": [], "fallbackModelId": str(acme.profile.pk)},
     }
     assert (agent.adapter_config, agent.model) == (stored, None)
