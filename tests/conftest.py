@@ -20,7 +20,12 @@ def pytest_addoption(parser):
     )
 
 
+# Before pytest selects by marks.
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.parent.name == "browser":
+            item.add_marker("long")
     if config.getoption("slow"):
         # Without a worker nothing renews a lease.
         items[:] = [item for item in items if "worker" in item.fixturenames]

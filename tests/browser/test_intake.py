@@ -34,7 +34,7 @@ def test_a_person_imports_a_package_and_edits_its_routine(acme, page, check_acce
     page.goto("/ACM/package")
     archive = {"name": "bakery.zip", "mimeType": "application/zip", "buffer": zip_of(BAKERY)}
     page.get_by_label("Archive").set_input_files(archive)
-    page.get_by_role("button", name="Preview").click()
+    page.get_by_role("button", name="Preview", exact=True).click()
     expect(page.locator("#report")).to_contain_text("It would add 1 skill, 3 agents")
     check_accessibility(page)
     page.get_by_role("button", name="Import", exact=True).click()

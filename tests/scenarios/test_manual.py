@@ -85,7 +85,7 @@ def anchors_in(page):
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_and_paths_lead_somewhere(page):
     text = prose_of(page)
-    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text)
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", text))
     targets = [(page.parent / name if name else page, anchor) for name, anchor in links]
     paths = [ROOT / path for path in re.findall(r"`((?:company|tasks|agents|tests)/[\w/]*(?:\.py|/))`", text)]
     assert [str(each) for each in [*dict(targets), *paths] if not each.exists()] == []
