@@ -54,13 +54,13 @@ def measures(rows, sizes, port):
         time.sleep(sizes.idle_seconds)
         yield "Memory, idle", "MB", 1, lambda server: server.megabytes()
     for name in REQUESTS if "requests" in rows else ():
-        yield name.capitalize(), "ms", 2, request(name, median_ms, sizes.issues)
+        yield name.capitalize(), "ms", 4, request(name, median_ms, sizes.issues)
     for name in REQUESTS if "clients" in rows else ():
-        yield f"{name.capitalize()}, {CLIENTS} clients", "/s", 2, request(name, per_second, sizes.issues)
+        yield f"{name.capitalize()}, {CLIENTS} clients", "/s", 4, request(name, per_second, sizes.issues)
     if "wake" in rows:
-        yield "Mention until the agent is called", "ms", 8, lambda s: agents.wake_ms(s, port, sizes.wakes)
+        yield "Mention until the agent is called", "ms", 15, lambda s: agents.wake_ms(s, port, sizes.wakes)
     if "agents" in rows:
-        yield "Issues closed by 20 agents", "/s", 6, lambda s: agents.issues_per_second(s, port, sizes.jobs)
+        yield "Issues closed by 20 agents", "/s", 12, lambda s: agents.issues_per_second(s, port, sizes.jobs)
     many = sizes.many_issues
     if "large" in rows:
         yield f"List at {many:,} issues", "ms", 10, request("list", median_ms, many)
