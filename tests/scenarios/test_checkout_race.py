@@ -25,6 +25,7 @@ def url_of_test_database():
 
 
 @pytest.mark.long
+@pytest.mark.both_engines
 def test_32_claimants_in_4_processes_race_for_each_of_200_issues(transactional_db, acme):
     with company_transaction(acme.company.id):
         issues = [acme.issue().identifier for _ in range(ISSUES)]

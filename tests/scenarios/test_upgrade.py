@@ -125,6 +125,7 @@ class Scene:
 
 
 @pytest.mark.long
+@pytest.mark.both_engines
 @pytest.mark.parametrize("commit", RELEASES.values())
 def test_a_released_home_and_its_backup_open_and_their_work_goes_on(commit, tmp_path):
     require_sandbox()

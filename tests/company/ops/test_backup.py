@@ -54,6 +54,7 @@ def url_of_test_database():
     return f"sqlite:///{name}"
 
 
+@pytest.mark.both_engines
 def test_every_row_file_and_secret_comes_back_on_either_engine(transactional_db, model, settings, tmp_path):
     """On PostgreSQL this goes down to SQLite, and from there up to PostgreSQL again."""
     settings.HOME, file = tmp_path / "home", tmp_path / "backup.tar.gz"
@@ -200,7 +201,6 @@ def test_what_a_power_cut_left_goes_with_the_next_backup_and_what_is_in_use_stay
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.long
 def test_a_killed_restore_can_be_run_again(upgraded, tmp_path):
     (upgraded.home / "attachments").mkdir(exist_ok=True)
     (upgraded.home / "attachments" / "file").write_text("kept")

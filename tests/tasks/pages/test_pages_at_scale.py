@@ -1,3 +1,4 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -6,6 +7,7 @@ from tests.support.busy import get_busy
 from tests.support.crowd import add_comments, add_issues
 
 
+@pytest.mark.long
 def test_pages_make_as_many_queries_with_ten_thousand_issues_as_with_ten(acme, model, client):
     busy = get_busy(acme, model)
     client.force_login(acme.owner.member.user)
