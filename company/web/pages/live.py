@@ -20,6 +20,8 @@ STALE_SECONDS = 15
 SHARE_OF_TIME = 0.12
 #: A company with few tabs open stays within this debt, and all its tabs are redrawn at once.
 FREE_SECONDS = 1.5
+#: How long tabs share one drawing.
+SHARED_SECONDS = 2
 #: As a page's revision, it matches no real one, so the next poll redraws the page.
 OUTDATED = "live"
 
@@ -61,8 +63,7 @@ def is_redraw(request: HttpRequest) -> bool:
 @contextmanager
 def redraw_turn(request: HttpRequest, prefix: str, revision: int) -> Iterator[bool]:
     """Whether this poll gets a new page."""
-    shown = request.headers.get("X-Age", "")
-    age = int(shown[:9]) if shown.isascii() and shown.isdigit() else 0
+    age = _number_in(request, "X-Age")
     if request.headers["X-Revision"] == str(revision) and age < STALE_SECONDS:
         yield False
         return
@@ -79,15 +80,18 @@ def drawn_once(request: HttpRequest, draw: Callable[[], SafeString]) -> SafeStri
     if not is_redraw(request):
         return draw()
     member, revision = vars(request)["actor"].member, vars(request)["revision"]
-    key = (
-        member.company_id,
-        revision,
-        member.access,
-        timezone.get_current_timezone_name(),
-        request.get_full_path(),
-    )
-    part: SafeString | None = cache.get_or_set(
-        sha256(repr(key).encode()).hexdigest(), draw, STALE_SECONDS // 3
-    )
-    assert part is not None
+    audience = (member.company_id, member.access, timezone.get_current_timezone_name())
+    key = sha256(repr((audience, request.get_full_path())).encode()).hexdigest()
+    drawn_for, part = cache.get(key, (-1, SafeString()))
+    # A tab that has had to wait takes one that is a moment old, or a busy company would share none.
+    has_waited = _number_in(request, "X-Age") > SHARED_SECONDS
+    if drawn_for == revision or (has_waited and _number_in(request, "X-Revision") < drawn_for):
+        vars(request)["revision"] = drawn_for
+        return part
+    cache.set(key, (revision, part := draw()), SHARED_SECONDS)
     return part
+
+
+def _number_in(request: HttpRequest, header: str) -> int:
+    text = request.headers.get(header, "")
+    return int(text[:18]) if text.isascii() and text.isdigit() else 0

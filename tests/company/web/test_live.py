@@ -54,3 +54,18 @@ def test_people_share_one_drawing_of_the_board_but_not_their_rights_or_filters(a
     assert "Something new" not in poll(ann, page, "/ACM/board?priority=low").text
     acme.issue("Newer still")
     assert "Newer still" in poll(ann, page).text
+
+
+def test_a_tab_that_has_waited_takes_a_recent_drawing_and_never_goes_back(acme, monkeypatch):
+    monkeypatch.setattr(live, "SHARED_SECONDS", 600)
+    maria = signed_in(acme.owner)
+    empty = maria.get("/ACM/board")
+    acme.issue("First")
+    poll(maria, empty)
+    acme.issue("Second")
+    fresh = maria.get("/ACM/board")
+    acme.issue("Third")
+
+    late = poll(maria, empty, age=601)
+    assert "First" in late.text and "Second" not in late.text
+    assert "Third" in poll(maria, fresh, age=601).text and "Third" in poll(maria, late).text
