@@ -24,7 +24,7 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if item.path.parent.name == "browser":
+        if item.path.parent.name in ("browser", "workspace", "network"):
             item.add_marker("long")
     if config.getoption("slow"):
         # Without a worker nothing renews a lease.
