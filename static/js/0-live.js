@@ -21,8 +21,10 @@ const Live = (() => {
     setTimeout(() => note.remove(), level === "error" ? 10_000 : 5000);
   }
 
-  function showMessages() {
-    for (const message of document.querySelectorAll("#messages > *")) {
+  const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+
+  function showMessages(source = document) {
+    for (const message of source.querySelectorAll("#messages > *")) {
       toast(message.textContent, message.classList[1]);
       message.remove();
     }
@@ -56,7 +58,7 @@ const Live = (() => {
   function show(html) {
     // A poll still on its way must not replace what a form has answered, such as a key that is shown once.
     latest++;
-    const next = new DOMParser().parseFromString(html, "text/html");
+    const next = parse(html);
     if (!next.getElementById("page")) return location.reload();
     morph(page(), next.getElementById("page"));
     document.title = next.title;
@@ -75,7 +77,9 @@ const Live = (() => {
       if (response.status >= 500) throw new Error(response.statusText);
       failures = 0;
       outage?.remove();
-      if (turn !== latest || held || response.status === 204) return;
+      if (response.status === 204) return;
+      // The server sends each message once, so those of a page that comes too late are still shown.
+      if (turn !== latest || held) return showMessages(parse(html));
       if (response.redirected) location.reload();
       else show(html);
     } catch {

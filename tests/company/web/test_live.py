@@ -40,6 +40,16 @@ def test_an_old_page_is_redrawn_without_a_write_and_a_senseless_age_counts_as_no
     assert answers == [204, 200, 200, 204, 204]
 
 
+def test_a_poll_leaves_a_message_for_the_tab_that_sent_the_form(acme):
+    maria = signed_in(acme.owner)
+    other_tab = maria.get("/ACM/board")
+    maria.post("/ACM/new-issue", {"title": "Something new"})
+
+    redrawn = poll(maria, other_tab).text
+    assert "Something new" in redrawn and "Created ACM-1" not in redrawn
+    assert "Created ACM-1" in maria.get("/ACM/issues/ACM-1").text
+
+
 def test_people_share_one_drawing_of_the_board_but_not_their_rights_or_filters(acme):
     maria, tom = signed_in(acme.owner), signed_in(acme.person("Tom"))
     ann, vera = signed_in(acme.person("Ann")), signed_in(acme.person("Vera", "viewer"))
