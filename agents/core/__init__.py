@@ -1,1 +1,1 @@
-"""Tokens, subprocesses, background calls, web pages and PDFs. It knows no run."""
+"""Tokens, subprocesses, background calls and web pages. It knows no run."""

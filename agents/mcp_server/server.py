@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError
 
-from agents.core.conversion import Picture
+from agents.core.pictures import Picture
 from agents.mcp_server.session import McpSession
 from agents.tools.base import Effect
 from company.core.errors import Refusal

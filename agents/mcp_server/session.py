@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.core.conversion import Picture
+from agents.core.pictures import Picture
 from agents.core.tokens import clip
 from agents.mcp_server.board_tools import BOARD_TOOLS
 from agents.mcp_server.context import NO_ISSUE, CallContext, NoIssue

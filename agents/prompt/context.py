@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 
-from agents.core.conversion import File, Picture
+from agents.core.pictures import Picture
 from agents.core.tokens import BYTES_PER_TOKEN
 from agents.guardrails.outside import as_data, looks_planted
 from agents.models import Agent, Run
 from agents.runs.live import LiveRun, fenced_actor
 from agents.workspace import sandbox
+from agents.workspace.conversion import File
 from agents.workspace.lifecycle import workspace_of
 from company.access.actor import Actor
 from company.core.errors import Forbidden

@@ -4,7 +4,7 @@ import hashlib
 from base64 import b64encode
 from uuid import uuid5
 
-from agents.core.conversion import Picture
+from agents.core.pictures import Picture
 from agents.core.replay import Message
 from agents.models import Image, Run
 

@@ -4,7 +4,6 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import WithJsonSchema
 
-from agents.core.conversion import File
 from agents.core.decoding import WrongEncoding, decode
 from agents.prompt.context import Context
 from agents.tools.base import Effect, tool
@@ -12,6 +11,7 @@ from agents.tools.reading import page_of
 from agents.tools.tables import first_rows
 from agents.tools.viewing import pictures_for, scans_in
 from agents.workspace.attachments import FOLDER, attachments_of, is_binary
+from agents.workspace.conversion import File
 from company.core.errors import Malformed, NotFound
 from company.core.text import fold
 

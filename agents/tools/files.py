@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from django.db.models import Q
 
-from agents.core.conversion import File
 from agents.models import Step, Workspace
 from agents.prompt.context import Context
 from agents.tools.attachments import attached_file, from_attachment, text_of
@@ -22,6 +21,7 @@ from agents.workspace import paths, sandbox
 from agents.workspace.attachments import FOLDER, attachments_of
 from agents.workspace.branch import Branch
 from agents.workspace.commands import sandbox_for
+from agents.workspace.conversion import File
 from agents.workspace.lifecycle import open_accepted, open_to_change, open_workspace, workspace_of
 from agents.workspace.run_sandbox import is_in_tmp, run_sandbox
 from agents.workspace.text import Masked, TextFile

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from agents.core.conversion import File
 from agents.prompt.context import Context
+from agents.workspace.conversion import File
 from company.access.vault import redact
 from company.core.text import shorten
 

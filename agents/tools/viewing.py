@@ -1,7 +1,7 @@
 """How every tool that reads shows a picture, a PDF or an Office file."""
 
-from agents.core.conversion import File, scanned_pages
 from agents.prompt.context import Context
+from agents.workspace.conversion import File, scanned_pages
 from company.core.errors import Malformed
 
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from itertools import count
 from pathlib import Path
 
-from agents.core.conversion import is_pdf
 from agents.core.decoding import WrongEncoding, decode
 from agents.models import Workspace
+from agents.workspace.conversion import is_pdf
 from company.core.errors import NotFound
 from tasks.models import Attachment, Issue
 

@@ -40,6 +40,8 @@ Launcher = Callable[..., Outcome]
 _SUPERVISOR = Path(__file__).resolve().with_name("supervisor.py")
 #: Every session can run it, with its standard library.
 PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+PYTHON_FILES = (PYTHON, Path(sysconfig.get_path("stdlib")))
+PYTHON_ENV = {name: value for name in ["LD_LIBRARY_PATH"] if (value := os.environ.get(name))}
 
 
 class SandboxEnded(AgainstRule):
@@ -186,9 +188,8 @@ class Session:
 
     def _supervise(self, launcher: Launcher, control: socket.socket) -> Outcome:
         """In a thread of its own, which holds the whole sandbox to the limits between commands too."""
-        needed = [_SUPERVISOR, PYTHON, Path(sysconfig.get_path("stdlib"))]
-        env = {name: value for name in ["LD_LIBRARY_PATH"] if (value := os.environ.get(name))}
-        access = replace(self.access, readable=[*self.access.readable, *needed], env=env)
+        readable = [*self.access.readable, _SUPERVISOR, *PYTHON_FILES]
+        access = replace(self.access, readable=readable, env=PYTHON_ENV)
         argv = [str(PYTHON), "-ISB", str(_SUPERVISOR)]
         limits = {"seconds": math.inf, "shares": SHARES, "should_stop": self._closing.is_set}
         with control:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from agents.actions.profiles import update_profile
-from agents.core.conversion import Picture
+from agents.core.pictures import Picture
 from agents.demo.model_server import Raw, call, in_turn
 from agents.llm import requests
 from agents.llm.pricing import most_image_tokens, sees_images

@@ -13,9 +13,10 @@ from django.core.files.base import ContentFile
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
-from agents.core import converter, meter, web
+from agents.core import meter, web
 from agents.demo.model_server import call, in_turn
 from agents.models import Run, Step
+from agents.workspace import converter
 from company.core.errors import Forbidden, Refusal
 from company.models import Company
 from tasks.actions.documents import attach, remove_attachment

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import socket
 import zipfile
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from django.core.files.base import ContentFile
 from PIL import Image
 
 from agents.actions.profiles import update_profile
-from agents.core import converter, process
-from agents.core.conversion import File
+from agents.core import process
 from agents.demo.model_server import call, in_turn
+from agents.workspace import converter
+from agents.workspace.conversion import File
 from company.core.errors import Malformed
 from tasks.actions.documents import attach
 from tests.support.cast import work_until_quiet
@@ -152,6 +154,26 @@ def test_an_office_file_that_is_damaged_or_unpacks_without_end_is_refused(monkey
     monkeypatch.setattr(process, "OUTPUT_BYTES", 2**20)
     with pytest.raises(Malformed, match="more than 1 MB"):
         file_of("a.docx", bomb.getvalue()).text()
+
+
+READER = """
+import os, socket, sys, PIL
+print("data", os.path.exists(sys.argv[-2]), "libraries", os.access(PIL.__file__, os.W_OK), end=" ")
+print("network", not socket.socket().connect_ex(("127.0.0.1", int(sys.argv[-1]))))
+"""
+
+
+def test_a_reader_reaches_no_data_and_no_network(monkeypatch, settings, tmp_path):
+    (program := tmp_path / "reader.py").write_text(READER)
+    (data := settings.HOME / "data").touch()
+    monkeypatch.setattr(converter, "__file__", str(program))
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        said = file_of("it", b"").convert(str(data), str(server.getsockname()[1]))
+    assert said == b"data False libraries False network False\n"
+
+
+def test_a_file_is_read_where_no_sandbox_works(no_sandbox):
+    assert shown(picture("red"))[0].size == (64, 48)
 
 
 def test_a_long_table_shows_the_top_of_every_sheet_and_how_to_read_on(acme, plain):

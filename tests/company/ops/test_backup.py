@@ -13,7 +13,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from agents.core.conversion import Picture
+from agents.core.pictures import Picture
 from agents.models import Run
 from agents.runs.images import store_images
 from company.access.actor import Actor

@@ -4,17 +4,19 @@ import base64
 import hashlib
 import os
 import re
-import sys
 from dataclasses import dataclass, field
 from functools import lru_cache
+from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import UUID
 
 import orjson
 
-from agents.core import converter, process
+from agents.core.pictures import Picture
 from agents.core.process import ON_REQUEST, Poll
+from agents.workspace import converter, sandbox
+from agents.workspace.sandbox.session import PYTHON, PYTHON_ENV, PYTHON_FILES
 from company.access.policy import Paused
 from company.core.errors import Malformed
 from company.core.text import shorten, storable
@@ -38,20 +40,8 @@ _SCAN = re.compile(r"\[Page (\d{1,6}) is a picture\]")
 
 
 @dataclass(frozen=True)
-class Picture:
-    """Within the limits of every provider."""
-
-    name: str
-    data: bytes
-    media_type: str
-    size: tuple[int, int]
-    #: What was lost on the way, in words.
-    note: str = ""
-
-
-@dataclass(frozen=True)
 class File:
-    """Another process converts it, so that a hostile file meets the limits on time and memory."""
+    """It is converted in a sandbox, since a hostile file may take over a reader that is written in C."""
 
     name: str
     data: bytes = field(repr=False)
@@ -104,16 +94,18 @@ class File:
         return [_picture(f"page {at} of {self.name}", each) for at, each in zip(numbers, drawn, strict=True)]
 
     def convert(self, *job: str) -> bytes:
-        out, argv = bytearray(), [sys.executable, "-I", converter.__file__, str(os.getpid()), *job]
-        outcome = process.run_in_turn(
-            self.company_id,
-            argv,
-            should_stop=self.should_stop,
-            seconds=SECONDS,
-            cwd=Path("/"),
-            env={},
-            stdin=self.data,
-            on_output=out.extend,
+        program, libraries = Path(converter.__file__).resolve(), _library_folders()
+        box = sandbox.Sandbox(
+            libraries[0],
+            readable=[*libraries, program, *PYTHON_FILES],
+            env={"PYTHONPATH": os.pathsep.join(map(str, libraries)), **PYTHON_ENV},
+            trusted=True,
+            company_id=self.company_id,
+        )
+        parent = os.getpid() if sandbox.fault() else 0
+        out, argv = bytearray(), [str(PYTHON), "-PSB", str(program), str(parent), *job]
+        outcome = box.run(
+            argv, should_stop=self.should_stop, seconds=SECONDS, stdin=self.data, on_output=out.extend
         )
         if outcome.stopped == ON_REQUEST:
             raise Paused(f"{self.name} was not read, because {ON_REQUEST}.")
@@ -130,6 +122,12 @@ def is_pdf(data: bytes) -> bool:
 def scanned_pages(text: str) -> list[int]:
     """The pages in this part of a PDF's text that only a picture can show."""
     return list(dict.fromkeys(map(int, _SCAN.findall(text))))
+
+
+def _library_folders() -> list[Path]:
+    """Wherever they are installed, which may be in a home folder that the sandbox does not show."""
+    files = (spec.origin for spec in map(find_spec, converter.LIBRARIES) if spec and spec.origin)
+    return list(dict.fromkeys(Path(file).resolve().parents[1] for file in files))
 
 
 def _picture(name: str, found: dict[str, Any], note: str = "") -> Picture:

@@ -1,6 +1,7 @@
 """A program: turns the file on standard input into what a model can read. `conversion` runs it.
 
-Its arguments are its parent's id, a job and that job's own. Each job imports only the library that it needs.
+Its arguments are its parent's id (0 in a sandbox, which ends with the server), a job and that job's own.
+Each job imports only the library that it needs.
 """
 
 import base64
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+LIBRARIES = ("PIL", "pypdfium2", "office_oxide")
 #: Every provider takes a picture within these, also twenty in one request.
 LONGEST_SIDE, SHORTEST_SIDE, IMAGE_BYTES = 1568, 32, 500_000
 #: A file of a few kilobytes can unpack to gigabytes.
@@ -121,7 +123,8 @@ def end_with(parent: int) -> None:
 
 def main() -> None:
     parent, name, *arguments = sys.argv[1:]
-    threading.Thread(target=end_with, args=[int(parent)], daemon=True).start()
+    if int(parent):
+        threading.Thread(target=end_with, args=[int(parent)], daemon=True).start()
     jobs: dict[str, Any] = {job.__name__: job for job in (office_text, pdf_text, pdf_pages, image)}
     try:
         result = jobs[name](sys.stdin.buffer.read(), *arguments)
