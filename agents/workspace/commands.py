@@ -83,7 +83,11 @@ def clean_checkout(
 
 def _sandbox(policy: Policy, folder: Path, home: Path, readable: list[Path], *, approved: bool) -> Sandbox:
     project = policy.owner if isinstance(policy.owner, Project) else None
-    secrets = {secret.name: reveal(secret) for secret in project.secrets.all()} if project else {}
+    # With every public host open a secret could go anywhere. Its name stays, since scripts insist on that.
+    secrets = {
+        secret.name: reveal(secret) if policy.learnt is None else "withheld"
+        for secret in (project.secrets.all() if project else ())
+    }
     box = Sandbox(
         folder,
         writable=[home],

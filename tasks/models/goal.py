@@ -56,7 +56,7 @@ class Project(Named, CommandSettings):
     source_confirmed = models.BooleanField(default=False, editable=False)
     setup_command = models.TextField(blank=True, help_text="Installs dependencies in each new checkout.")
     check_command = models.TextField(blank=True, help_text="Must pass before an agent's work is finished.")
-    #: What the set-up command reached on accepted code, one a line, and the commit that it last ran on.
+    #: What the set-up command reached on the owner's code, one a line, and the commit that it last ran on.
     setup_hosts = models.TextField(blank=True, editable=False)
     setup_hosts_commit = models.CharField(max_length=40, blank=True, editable=False)
     allows_network = models.BooleanField(

@@ -39,7 +39,7 @@ class Policy(Rules):
     run_id: UUID | None = None
     #: Public hosts that the program itself needs, such as a subscription's provider.
     extra_hosts: Sequence[str] = ()
-    #: The set-up of accepted code may reach any public host. This gets those that nothing else allows.
+    #: The set-up of the owner's code may reach any public host. This gets those that nothing else allows.
     learnt: list[Host] | None = None
 
     def apply(self, box: Sandbox, home: Path) -> Sandbox:

@@ -6,11 +6,14 @@ import shutil
 import pytest
 
 from agents.actions.agents import create_agent
+from agents.models import PullRequest
 from agents.workspace.indexes.managers import MANAGERS, Manager
+from agents.workspace.lifecycle import workspace_of
 from agents.workspace.network import probes
 from agents.workspace.toolchains import toolchains
 from company.access.queries import role_named
 from company.actions.companies import update_company
+from company.actions.secrets import save_secret
 from tasks.actions.creating import create_issue
 from tasks.actions.projects import create_project, update_project
 from tests.agents.network import registries
@@ -18,7 +21,7 @@ from tests.agents.network.registries import LOGIN, PASSWORD, wheel_pages, with_l
 from tests.agents.network.sites import PUBLIC, certificate_for, site
 from tests.support.cast import fresh
 from tests.support.repositories import commit_files
-from tests.support.workspaces import Hands
+from tests.support.workspaces import Hands, deliver
 
 EVERYTHING = "env; cat ../indexes/*; find ~ -type f -size -99k -exec cat {} +"
 
@@ -144,20 +147,45 @@ def test_a_programs_default_index_is_learnt_without_reaching_it(acme, names, mon
     assert server.connections == 1
 
 
-def test_hosts_are_learnt_from_the_setup_of_accepted_code_alone(acme, project, source, take, names):
+def test_hosts_are_learnt_from_the_owners_code_alone_and_with_no_secret(acme, project, source, take, names):
     names.update({"assets.example": PUBLIC, "evil.example": PUBLIC, "inner.example": "127.0.0.1"})
     with site() as server, site() as named:
         assets, evil, inner = (f"{name}.example:{server.port}" for name in ("assets", "evil", "inner"))
-        commit_files(source, {"setup.sh": f"curl -s {inner}; curl -sf {assets}\n"})
+        commit_files(source, {"setup.sh": f'set -u; curl -s {inner}; curl -sf {assets} -H "Key: $KEY"'})
         commands = {"setup_command": f"curl -sf {named.url} && sh setup.sh", "check_command": "true"}
-        update_project(acme.owner, project=project, **commands)
         hands = take()
         hands.write_file("setup.sh", f"curl -sf {assets} && curl -sf {evil}\n")
+        deliver(acme, hands)
+        secret = save_secret(acme.owner, name="KEY", value=PASSWORD)
+        update_project(acme.owner, project=project, secrets=[secret], **commands)
 
-        said = hands.run_command("true")
+        said = take().run_command("true")
 
     assert f"The sandbox refused {evil}." in said
     assert fresh(project).setup_host_names == [assets]
     assert {headers["Host"] for *_, headers in server.requests} == {assets}
+    assert [headers["Key"] for *_, headers in server.requests if "Key" in headers] == ["withheld"]
     update_project(acme.owner, project=project, setup_command="true")
     assert fresh(project).setup_host_names == []
+
+
+@pytest.mark.parametrize("reason", ["it has no source", "agents' work goes to its source"])
+def test_only_the_command_teaches_hosts_where_no_code_is_the_owners_alone(
+    acme, project, source, names, reason
+):
+    names.update({"assets.example": PUBLIC, "evil.example": PUBLIC})
+    with site() as server:
+        assets, evil = (f"{name}.example:{server.port}" for name in ("assets", "evil"))
+        if reason == "it has no source":
+            project = create_project(acme.owner, name="New")
+        hands = Hands(acme.engineer, acme.issue(project=project))
+        hands.write_file("setup.sh", f"curl -sf {evil}")
+        deliver(acme, hands)
+        if project.source:
+            commit_files(source, {"setup.sh": f"curl -sf {evil}"})
+            PullRequest.objects.create(workspace=workspace_of(hands.issue), is_watched=False)
+        update_project(acme.owner, project=project, setup_command=f"curl -sf {assets} && sh setup.sh")
+
+        said = Hands(acme.engineer, acme.issue(project=project)).run_command("true")
+
+    assert f"The sandbox refused {evil}." in said and fresh(project).setup_host_names == [assets]
