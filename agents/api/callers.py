@@ -14,8 +14,7 @@ from company.access.queries import as_uuid, digest_of, live_keys
 from company.core.disk import is_caused_by_full_disk
 from company.core.errors import NotFound, Unauthenticated
 from company.db.prepared import prepared
-from company.db.rows import store
-from company.db.transactions import atomically
+from company.db.rows import store_unlocked
 from company.models import ApiKey, Member
 from company.models.lock import company_transaction
 from company.web.api.callers import RUN_HEADER, Caller
@@ -57,8 +56,7 @@ def _runs_with(run_id: UUID, agent_id: UUID) -> QuerySet[Run]:
 
 
 def _note_use(key: ApiKey) -> None:
-    with atomically():
-        store(key, last_used_at=timezone.now())
+    store_unlocked(key, last_used_at=timezone.now())
     for company_id in set(Issue.objects.filter(holder=key.id).values_list("company", flat=True)):
         with company_transaction(company_id):
             renew_leases([key.id], limits.KEY_LEASE)

@@ -2,14 +2,13 @@
 
 import hashlib
 import sys
-import threading
-from collections import OrderedDict
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import orjson
 
 from agents.core import process
+from agents.core.cache import SizedCache
 from company.core.errors import TooFast
 from company.core.threads import long_work
 
@@ -24,19 +23,20 @@ Coloured = list[tuple[str, str]]
 #: A file's path, and lines that follow each other in it.
 Piece = tuple[str, list[str]]
 
-_cache: OrderedDict[bytes, tuple[int, bytes]] = OrderedDict()
-_guard = threading.Lock()
+#: A live page draws the same diff again and again.
+_cache = SizedCache[bytes, bytes](CACHED_LINES)
 
 
 def coloured(pieces: list[Piece]) -> list[list[Coloured]]:
     """Each piece's lines. What cannot be coloured, or not in time, stays plain."""
     asked = [(PurePosixPath(path).name, "".join(map(_lexed_part, lines))) for path, lines in pieces]
     keys = [hashlib.sha256(orjson.dumps(each)).digest() for each in asked]
-    with _guard:
-        known = {key: _cache[key][1] for key in keys if key in _cache}
+    known = {key: runs for key in keys if (runs := _cache.get(key))}
     if missing := {key: each for key, each in zip(keys, asked, strict=True) if key not in known}:
         with suppress(TooFast), long_work(None):
-            known |= _remember(missing, _lex(list(missing.values())))
+            for (key, (_, code)), runs in zip(missing.items(), _lex(list(missing.values())), strict=True):
+                known[key] = runs
+                _cache.put(key, runs, code.count("\n") + 10)
     return [
         _split(lines, orjson.loads(known.get(key, b"[]")))
         for key, (_, lines) in zip(keys, pieces, strict=True)
@@ -52,17 +52,6 @@ def _lex(asked: list[tuple[str, str]]) -> list[bytes]:
     process.run(argv, cwd=Path("/"), env={}, stdin=orjson.dumps(asked), on_output=out.extend, seconds=SECONDS)
     answers = bytes(out).split(b"\n")[:-1]
     return answers + [b"[]"] * (len(asked) - len(answers))
-
-
-def _remember(asked: dict[bytes, tuple[str, str]], answers: list[bytes]) -> dict[bytes, bytes]:
-    """A live page draws the same diff again and again."""
-    with _guard:
-        for (key, (_, code)), answer in zip(asked.items(), answers, strict=True):
-            _cache[key] = (code.count("\n") + 10, answer)
-        lines = sum(count for count, _ in _cache.values())
-        while lines > CACHED_LINES:
-            lines -= _cache.popitem(last=False)[1][0]
-    return dict(zip(asked, answers, strict=True))
 
 
 def _split(lines: list[str], runs: list[tuple[str, int]]) -> list[Coloured]:

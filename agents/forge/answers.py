@@ -3,10 +3,10 @@
 import re
 
 from agents.forge import wording
-from agents.forge.clients.api import Refused
 from agents.forge.clients.base import Forge, Remark
-from agents.forge.connection import remember
+from agents.forge.clients.errors import Refused
 from agents.forge.review import Review
+from company.db.rows import store_unlocked
 from company.models import Member
 
 _REPLY = re.compile(r"\s*#(\d{1,9})\b[\s:,.—-]*")
@@ -29,7 +29,7 @@ def post_answers(review: Review, forge: Forge, remarks: list[Remark]) -> None:
             body = comment.body[reply.end() :] if reply and is_reply else comment.body
             thread = row.threads[reply[1]] if reply and is_reply and not comment.is_result else None
             _post(review, forge, wording.answer_of(review.workspace, comment, body), thread)
-    remember(row, posted_through=issue.comment_count, asked_from=None)
+    store_unlocked(row, posted_through=issue.comment_count, asked_from=None)
 
 
 def _post(review: Review, forge: Forge, text: str, thread: object) -> None:

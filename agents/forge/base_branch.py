@@ -3,7 +3,7 @@
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from agents.forge.clients.api import Unavailable
+from agents.forge.clients.errors import Unavailable
 from agents.models import Workspace
 from agents.workspace import returns
 from agents.workspace.branch import Branch

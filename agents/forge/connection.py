@@ -4,14 +4,13 @@ from collections.abc import Callable
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
 from filelock import FileLock, Timeout
 
-from agents.forge.clients.api import ForgeError, RateLimited, Refused
 from agents.forge.clients.base import Forge
+from agents.forge.clients.errors import ForgeError, RateLimited, Refused
 from agents.forge.clients.gitea import Gitea
 from agents.forge.clients.github import GitHub
 from agents.forge.clients.gitlab import GitLab
@@ -64,12 +63,6 @@ def link_of(project: Project) -> ForgeLink:
         return link
     with atomically():
         return ForgeLink.objects.get_or_create(project=project)[0]
-
-
-def remember(row: Any, **facts: Any) -> None:
-    """Store what no page shows, which needs no company lock."""
-    with atomically():
-        store(row, **facts)
 
 
 def alone(project: Project, task: str, work: Callable[[], object]) -> bool:

@@ -6,14 +6,15 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from agents.forge import wording
-from agents.forge.clients.api import Refused
 from agents.forge.clients.base import Forge, ForgeIssue
-from agents.forge.connection import alone, link_of, remember, with_forge
+from agents.forge.clients.errors import Refused
+from agents.forge.connection import alone, link_of, with_forge
 from agents.forge.followed import take_issue
 from agents.models import FollowedIssue, ForgeLink, PullRequest
 from agents.runs.threads import stopping
 from company.access.actor import Actor
 from company.core.text import NAME_LENGTH, fold, shorten
+from company.db.rows import store_unlocked
 from tasks.actions.inbox import alert
 from tasks.models import Project, Status
 
@@ -29,7 +30,7 @@ def follow_issues(project: Project) -> None:
 
     def poll() -> None:
         link.refresh_from_db()
-        remember(link, issues_due_at=timezone.now() + PAUSE)
+        store_unlocked(link, issues_due_at=timezone.now() + PAUSE)
         with_forge(project, lambda forge: _Following(project, link, forge).poll(), task="issues")
 
     alone(project, "following", poll)
@@ -56,7 +57,7 @@ class _Following:
         is_whole = all(self._take(found[number]) for number in sorted(found))
         # While nothing changes the request stays the same, so that the forge can answer "not modified".
         if is_whole and (found or link.issues_of != scope):
-            remember(link, issues_of=scope, issues_read_to=self.started - OVERLAP)
+            store_unlocked(link, issues_of=scope, issues_read_to=self.started - OVERLAP)
         ended = self.rows.filter(issue__ended_at__isnull=False).exclude(reported=F("issue__ended_at"))
         for row in ended.select_related("issue"):
             self._report(row)
@@ -103,7 +104,7 @@ class _Following:
         watched = PullRequest.objects.filter(workspace__issue=row.issue_id, is_watched=True)
         for each in watched.filter(repository=self.forge.key, state=PullRequest.State.OPEN):
             if each.number and self.forge.pull(each.number).state == "merged":
-                remember(row, seen=row.seen | {"state": "closed"})
+                store_unlocked(row, seen=row.seen | {"state": "closed"})
 
     def _report(self, row: FollowedIssue) -> None:
         issue, forge = row.issue, self.forge
@@ -118,4 +119,4 @@ class _Following:
         except Refused as refusal:
             text = f"The result of {issue} was not posted to {row.url}. {refusal}"
             alert(issue.company_id, text, key=f"post:{key}", issue=issue)
-        remember(row, reported=issue.ended_at, seen=row.seen)
+        store_unlocked(row, reported=issue.ended_at, seen=row.seen)

@@ -6,15 +6,16 @@ from django.utils import timezone
 
 from agents.forge import actions, wording
 from agents.forge.base_branch import BaseBranch
-from agents.forge.clients.api import ForgeError, Refused
 from agents.forge.clients.base import Forge
-from agents.forge.connection import alone, link_of, remember, with_forge
+from agents.forge.clients.errors import ForgeError, Refused
+from agents.forge.connection import alone, link_of, with_forge
 from agents.forge.review import Review
 from agents.models import PullRequest
 from agents.workspace.branch import Branch
 from agents.workspace.checks import CheckStopped
 from company.celery import enqueue
 from company.core.errors import Refusal
+from company.db.rows import store_unlocked
 from tasks.actions.delivery import WATCH_JOB
 from tasks.actions.finishing import require_no_open_sub_issues
 from tasks.models import Issue, Project, Wait
@@ -70,7 +71,7 @@ def _passes_with_base(review: Review) -> bool:
         "will include its new commits."
     )
     if passed := review.passes_check(candidate, why_not):
-        remember(review.row, checked_merge=both)
+        store_unlocked(review.row, checked_merge=both)
     return passed
 
 
@@ -82,11 +83,11 @@ def _ask(review: Review, forge: Forge) -> None:
     except Refused as refusal:
         # A forge also refuses for a moment after each push, and once a pull request is merged.
         if row.refused_at is None:
-            remember(link_of(review.project), pulls_due_at=timezone.now())
+            store_unlocked(link_of(review.project), pulls_due_at=timezone.now())
         elif forge.pull(row.number).state == "open":
             actions.hold_merge(
                 review.system, issue=review.issue, reason=wording.held_up(row, refusal.message)
             )
-        remember(row, refused_at=timezone.now())
+        store_unlocked(row, refused_at=timezone.now())
     else:
         enqueue(WATCH_JOB, review.project.id)

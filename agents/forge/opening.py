@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 from agents.forge import actions, wording
-from agents.forge.clients.api import Refused
 from agents.forge.clients.base import Forge, Pull
-from agents.forge.connection import remember
+from agents.forge.clients.errors import Refused
 from agents.forge.review import Review
+from company.db.rows import store_unlocked
 
 
 def open_pull_request(review: Review, forge: Forge, *, closed: Pull | None) -> Pull:
@@ -18,7 +18,7 @@ def open_pull_request(review: Review, forge: Forge, *, closed: Pull | None) -> P
             actions.record_opened(review.system, issue=issue, row=row, pull=closed)
             return forge.pull(closed.number)
     was_tried, described = row.repository == forge.key, issue.comment_count
-    remember(row, repository=forge.key, number=None)
+    store_unlocked(row, repository=forge.key, number=None)
     pull = _find(review, forge, but=closed) if was_tried else None
     if pull is None:
         title, description = wording.title_of(issue), wording.description_of(row)

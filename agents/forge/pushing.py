@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from agents.forge import actions
 from agents.forge.clients.base import Forge
-from agents.forge.connection import remember, with_forge
+from agents.forge.connection import with_forge
 from agents.forge.review import Review
 from agents.workspace.branch import Branch
 from agents.workspace.checks import CheckStopped
@@ -21,6 +21,7 @@ from agents.workspace.repository import Repository
 from agents.workspace.saving import save_work
 from company.celery import enqueue
 from company.core.errors import AgainstRule, Refusal
+from company.db.rows import store_unlocked
 from company.db.transactions import release_connection
 from tasks.actions.delivery import WATCH_JOB
 
@@ -67,7 +68,7 @@ class _Push:
     def _count(self, error: GitFailed, _: Forge) -> None:
         failures = self.row.push_failures + 1
         is_final = failures >= TRIES or "[remote rejected]" in error.message
-        remember(self.row, push_failures=0 if is_final else failures)
+        store_unlocked(self.row, push_failures=0 if is_final else failures)
         if is_final:
             self._stop(error)
 
@@ -91,7 +92,7 @@ class _Push:
             return
         if theirs != head:
             self.source.push(head, name, base=review.project.branch, replacing=theirs)
-        remember(self.row, pushed=head, pushed_at=timezone.now(), push_failures=0, refused_at=None)
+        store_unlocked(self.row, pushed=head, pushed_at=timezone.now(), push_failures=0, refused_at=None)
         enqueue(WATCH_JOB, review.project.id)
 
     def _take_in(self, theirs: str) -> bool:

@@ -10,9 +10,9 @@ from django.utils import timezone
 from agents.forge import actions, wording
 from agents.forge.answers import post_answers
 from agents.forge.base_branch import BaseBranch
-from agents.forge.clients.api import Refused, Unavailable
 from agents.forge.clients.base import Forge, Job, Pull, Remark
-from agents.forge.connection import alone, link_of, remember, with_forge
+from agents.forge.clients.errors import Refused, Unavailable
+from agents.forge.connection import alone, link_of, with_forge
 from agents.forge.merging import FORGE_MERGE_JOB
 from agents.forge.opening import open_pull_request
 from agents.forge.pushing import PUSH_JOB
@@ -20,6 +20,7 @@ from agents.forge.review import Review
 from agents.models import PullRequest
 from company.actions.sweeps import sweep
 from company.celery import enqueue
+from company.db.rows import store_unlocked
 from tasks.actions.importing import OutsideComment
 from tasks.models import Issue, Project, Status, Wait
 
@@ -47,13 +48,13 @@ def watch_pull_requests(project: Project) -> None:
         issues = watched_issues(project)
         count = issues.count()
         pause = min(max(QUICKEST, count * FOR_EACH), SLOWEST)
-        remember(link, pulls_due_at=started + timedelta(seconds=pause))
+        store_unlocked(link, pulls_due_at=started + timedelta(seconds=pause))
         if count:
             with_forge(project, lambda forge: _watch_all(project, issues, forge), task="pulls")
 
     if not alone(project, "watching", poll):
         # The poll that is under way may have passed what this one was sent for.
-        remember(link, pulls_due_at=started)
+        store_unlocked(link, pulls_due_at=started)
 
 
 def _watch_all(project: Project, issues: QuerySet[Issue], forge: Forge) -> None:
@@ -133,7 +134,7 @@ class _Watch:
             if row.state == State.OPEN:
                 actions.record_closed(self.system, issue=self.issue, row=row)
         elif row.number and row.pushed_at and row.state == State.OPEN:
-            remember(row, state=State.CLOSED, pushed_at=None)
+            store_unlocked(row, state=State.CLOSED, pushed_at=None)
         return None
 
     def _end_as_merged(self, pull: Pull) -> None:

@@ -1,15 +1,14 @@
 """Classifies a failed call, which decides whether it is retried."""
 
 import re
-from collections.abc import Iterator, Mapping
-from email.utils import parsedate_to_datetime
+from collections.abc import Iterator
 from enum import Enum, auto
 
 import orjson
-from django.utils import timezone
 
 from agents.llm.exchange import Exchange
 from agents.llm.reply import Completion
+from company.core.http import retry_after_of
 from company.core.text import shorten
 
 
@@ -126,7 +125,7 @@ def classify(error: Exception, exchange: Exchange, *, has_output: bool, max_toke
     was_sent = exchange.was_attempted and not types & _NOT_CONNECTED
     maybe_billed = has_output or (kind == ErrorKind.TRANSIENT and was_sent and not reported)
     delay = _GEMINI_DELAY.search(text)
-    retry_after = retry_after_of(({"retry-after": delay[1]} if delay else {}) | exchange.headers)
+    retry_after = retry_after_of(({"retry-after": delay[1]} if delay else {}) | exchange.headers) or 0
     return CallError(kind, message, maybe_billed=maybe_billed, retry_after=retry_after, status=status)
 
 
@@ -158,19 +157,6 @@ def _status_of(error: Exception, exchange: Exchange, text: str) -> int:
 
 def kind_of_status(status: int) -> ErrorKind:
     return ErrorKind.TRANSIENT if status in (408, 409, 429) or status >= 500 else ErrorKind.REFUSED
-
-
-def retry_after_of(headers: Mapping[str, str]) -> float:
-    """The header is a number of seconds or a date. More than a day counts as a day."""
-    value = headers.get("retry-after", "0")
-    try:
-        if value.replace(".", "", 1).isdigit():
-            seconds = float(value)
-        else:
-            seconds = (parsedate_to_datetime(value) - timezone.now()).total_seconds()
-    except (TypeError, ValueError):
-        return 0
-    return min(max(seconds, 0), 86_400)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

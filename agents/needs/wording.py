@@ -6,6 +6,7 @@ from agents.needs.digest import Digest, Ended
 from agents.needs.items import Kind, Need
 from agents.needs.query import PAGE
 from agents.needs.stuck import MOST_COUNTED, Stuck
+from company.core.dates import date_and_time
 from company.core.money import in_words
 from company.core.text import one_line
 from tasks.models import Issue
@@ -25,7 +26,7 @@ def digest_text(digest: Digest) -> str:
     month = f"{in_words(digest.budget.spent)} of {in_words(digest.budget.limit)} this month"
     return "\n\n".join(
         [
-            f"Since {since.day} {since:%b %Y, %H:%M %Z}",
+            f"Since {date_and_time(since)}",
             _section(f"Ended: {ended}", [*map(_ended, digest.ended)], digest.ended_count),
             _section(f"Needs you: {needs}", [*map(_need, digest.needs)], digest.needs_count),
             _section(f"Stuck: {stuck_count}", stuck, digest.stuck_count),

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Process
+from company.actions.sweeps import lasting_since
 from company.core.disk import DISK_FULL, is_home_full
 from company.db.prepared import prepared
 from company.db.transactions import atomically
@@ -48,9 +49,8 @@ def health() -> Health:
 
 @prepared
 def _failing(since: datetime) -> QuerySet[JobFailure, Any]:
-    lasting = JobFailure.objects.filter(is_lasting=True, failed_at__gt=since)
     # The empty row, which stands for the whole, comes last and so wins.
-    return lasting.order_by("purpose", "-row").values_list("purpose", "row")
+    return lasting_since(since).order_by("purpose", "-row").values_list("purpose", "row")
 
 
 def report_alive(name: str) -> None:

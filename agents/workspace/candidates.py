@@ -1,6 +1,5 @@
 """The merges that a batch of accepted issues would make, kept out of the repository until checked."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,9 +22,7 @@ class Candidates:
         self.commits: list[str] = []
         self._branches: list[Branch] = []
         self.git = git.create(root / "git", INTEGRATION)
-        (self.git.git_dir / "objects/info/alternates").write_text(f"{repository.path / 'objects'}\n")
-        if (shallow := repository.path / "shallow").exists():
-            shutil.copy(shallow, self.git.git_dir)
+        self.git.borrow_objects(repository.path)
 
     def add(self, branch: Branch, head: str) -> bool:
         """False if the head conflicts with the chain."""

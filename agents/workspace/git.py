@@ -12,6 +12,7 @@ from typing import Any
 from agents.core import process
 from agents.workspace.sandbox import Sandbox
 from company.access.policy import Paused
+from company.core.disk import write_atomically
 from company.core.errors import AgainstRule
 from company.core.text import shorten, storable
 
@@ -142,12 +143,16 @@ class Git:
         said = re.findall(r"\0(CONFLICT [^\0]*)\n\0", messages.decode(errors="replace"))
         return Merge(tree, said or list(map(storable, paths)), paths)
 
+    def borrow_objects(self, origin: Path) -> None:
+        """Read that repository's objects as this one's own, with the history cut where that one's is."""
+        (self.git_dir / "objects/info/alternates").write_text(f"{origin / 'objects'}\n")
+        if (shallow := origin / "shallow").exists():
+            shutil.copy(shallow, self.git_dir)
+
     def copy_tags(self, origin: "Git") -> None:
         """For a repository that borrows the other's objects. As one file, since there may be thousands."""
         tags = origin.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        draft = self.git_dir / "packed-refs.new"
-        draft.write_bytes(tags)
-        draft.replace(self.git_dir / "packed-refs")
+        write_atomically(self.git_dir / "packed-refs", tags)
 
     def clear_locks(self) -> None:
         """Those that a killed git left. Only for a caller who is the repository's one writer."""

@@ -1,14 +1,13 @@
 """Finding an issue's workspace, and opening it."""
 
 from contextlib import suppress
-from typing import Any
 
 from agents.models import Workspace
 from agents.workspace.actions import begin_changes
 from agents.workspace.branch import Branch
 from agents.workspace.git import Uncommittable
 from company.access.actor import Actor
-from company.db.rows import store
+from company.db.rows import store_unlocked
 from company.db.transactions import atomically
 from tasks.models import Issue, Project
 
@@ -38,7 +37,7 @@ def open_workspace(actor: Actor, issue: Issue) -> Workspace:
     checkout = f"{actor.holder}:{issue.attempts}" if issue.holder and issue.holder == actor.holder else ""
     if not (workspace.is_on_disk and workspace.folder.exists() and checkout in ("", workspace.caught_up_for)):
         _open(actor, workspace, catches_up=bool(checkout))
-        mark(workspace, caught_up_for=checkout or workspace.caught_up_for)
+        store_unlocked(workspace, caught_up_for=checkout or workspace.caught_up_for)
     return workspace
 
 
@@ -52,7 +51,7 @@ def open_accepted(actor: Actor, issue: Issue, project: Project) -> Workspace:
 def _open(actor: Actor, workspace: Workspace, *, catches_up: bool) -> None:
     branch = Branch(workspace)
     with branch.locked():
-        mark(workspace, is_on_disk=True)
+        store_unlocked(workspace, is_on_disk=True)
         is_new = not workspace.git_dir.exists()
         branch.start()
         if not workspace.folder.exists():
@@ -67,9 +66,3 @@ def _open(actor: Actor, workspace: Workspace, *, catches_up: bool) -> None:
 def open_to_change(actor: Actor, issue: Issue) -> Workspace:
     begin_changes(actor, issue=issue)
     return open_workspace(actor, issue)
-
-
-def mark(workspace: Workspace, **facts: Any) -> None:
-    """Store the workspace's state on disk. No page shows it, so this needs no company lock."""
-    with atomically():
-        store(workspace, **facts)

@@ -8,12 +8,12 @@ from django.db.models import QuerySet
 from agents.workspace import returns
 from agents.workspace.actions import Check, record_check
 from agents.workspace.branch import Branch
-from agents.workspace.lifecycle import mark, workspace_of
+from agents.workspace.lifecycle import workspace_of
 from agents.workspace.repository import INTEGRATION
 from company.access.actor import Actor
 from company.actions.activity import record
 from company.core.errors import AgainstRule
-from company.db.rows import store
+from company.db.rows import store, store_unlocked
 from company.models import Company
 from company.models.lock import company_transaction
 from tasks.actions.finishing import require_no_open_sub_issues, send_back, send_back_for_conflict
@@ -72,7 +72,7 @@ class QueuedIssue:
         move(self.system, self.issue, Status.DONE)
 
     def send_back(self, note: str, how: Callable[[Actor, Issue, str], None] = send_back) -> None:
-        mark(self.branch.workspace, caught_up_for="")
+        store_unlocked(self.branch.workspace, caught_up_for="")
         self._conclude(lambda: how(self.system, self.issue, note))
 
     def give_up(self, error: Exception) -> None:

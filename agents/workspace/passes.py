@@ -4,12 +4,12 @@ import hashlib
 import time
 from contextlib import suppress
 from pathlib import Path
-from uuid import uuid4
 
 from django.conf import settings
 
 from agents.workspace.actions import Check
 from agents.workspace.warm.store import KEPT_SECONDS, settings_digest
+from company.core.disk import write_atomically
 from tasks.models import Project
 
 
@@ -32,8 +32,7 @@ class Passes:
             with suppress(FileNotFoundError):
                 if _is_expired(file):
                     file.unlink()
-        (draft := self._folder / uuid4().hex).write_bytes(check.output.encode())
-        draft.replace(self._file_of(tree))
+        write_atomically(self._file_of(tree), check.output.encode())
 
     def _file_of(self, tree: str) -> Path:
         return self._folder / hashlib.sha256(f"{tree} {self._settings} {self._command}".encode()).hexdigest()

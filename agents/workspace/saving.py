@@ -5,14 +5,14 @@ from uuid import UUID
 from agents.models import Workspace
 from agents.workspace.actions import Changes, record_changes, record_saved
 from agents.workspace.branch import Branch
-from agents.workspace.lifecycle import mark, workspace_of
+from agents.workspace.lifecycle import workspace_of
 from agents.workspace.patch import READ_BYTES, within_limit
 from agents.workspace.worktree import remove
 from company.access.actor import Actor
 from company.access.vault import redact
 from company.core.errors import Refusal
 from company.core.text import storable
-from company.db.rows import load
+from company.db.rows import load, store_unlocked
 from tasks.models import ENDED, Issue
 
 LISTED_FILES = 1000
@@ -80,7 +80,7 @@ def remove_checkout(workspace: Workspace) -> None:
         if not Issue.objects.filter(pk=workspace.issue_id, status__in=ENDED).exists():
             return
         is_kept = not workspace.project or _keep(branch)
-        mark(workspace, is_on_disk=False, caught_up_for="")
+        store_unlocked(workspace, is_on_disk=False, caught_up_for="")
         if not is_kept:
             return
         remove(workspace.root / "draft")

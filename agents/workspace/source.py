@@ -14,6 +14,7 @@ from agents.core.process import Poll, never
 from agents.workspace import git, lfs
 from agents.workspace.git import Git, GitFailed
 from company.access.network import is_public
+from company.core.address import split_git_url
 from company.core.errors import AgainstRule, Malformed
 from company.core.text import shorten
 
@@ -136,7 +137,8 @@ class Source:
             scheme, separator, rest = self.address.rpartition("://")
             return replace(self, address=scheme + separator + posixpath.normpath(f"{rest}/{url}"))
         # Anybody may have written a remote's .gitmodules, so another host in it is not trusted.
-        is_hosts = self.is_hosts and bool(self.folder or _host_of(url) == _host_of(self.address))
+        is_same_host = split_git_url(url).hostname == split_git_url(self.address).hostname
+        is_hosts = self.is_hosts and bool(self.folder or is_same_host)
         return replace(self, address=url, is_hosts=is_hosts)
 
 
@@ -163,11 +165,6 @@ def _with_settings(env: Mapping[str, str], settings: Mapping[str, str]) -> Mappi
 
 def ref_of(branch: str) -> str:
     return branch if branch == "HEAD" else f"refs/heads/{branch}"
-
-
-def _host_of(address: str) -> str | None:
-    """Also of an address such as git@host:path."""
-    return urlsplit(address if "://" in address else f"ssh://{address.replace(':', '/', 1)}").hostname
 
 
 def probe(cwd: str, url: str, is_hosts: bool, branch: str, is_required: bool, token: str) -> str:

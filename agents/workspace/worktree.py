@@ -28,7 +28,7 @@ _MARKS = {"pyvenv.cfg": "bin/python", "CACHEDIR.TAG": ".rustc_info.json"}
 
 class Worktree:
     def __init__(self, folder: Path, git_dir: Path, alternates: Sequence[Path]) -> None:
-        """`lenders` are the git folders whose objects this one borrows."""
+        """`alternates` are the git folders whose objects this one borrows."""
         self.folder, self.git_dir = folder, git_dir
         objects = [alternate / "objects" for alternate in alternates]
         self.borrowed = [*objects, *map(lfs.store_of, alternates)]
@@ -137,11 +137,9 @@ class Worktree:
 
 
 def export(commit: str, place: Path, branch: str, alternates: Sequence[Path]) -> Worktree:
-    """Check a commit out in `place`, with a git folder beside its files. The last lender has the tags."""
+    """Check a commit out in `place`, with a git folder beside its files. The last alternate has the tags."""
     own = create(place / "git", branch)
-    (own.git_dir / "objects/info/alternates").write_text(f"{alternates[0] / 'objects'}\n")
-    if (shallow := alternates[0] / "shallow").exists():
-        shutil.copy(shallow, own.git_dir)
+    own.borrow_objects(alternates[0])
     own("config", "core.bare", "false")
     own.copy_tags(Git(alternates[-1]))
     own("update-ref", "HEAD", commit)

@@ -6,7 +6,7 @@ Failures are stored. The tick tells a person of those that last, and health show
 import logging
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import wraps
 from typing import Any, TypeVar
 from uuid import UUID
@@ -71,8 +71,8 @@ def sweep(
 
     for key, company_id in keys:
         last = earlier.pop(str(key), None)
-        is_resting = last and last.is_lasting and _age(last) < RETRY
-        if not is_resting and succeeds(key, company_id) and last:
+        is_backing_off = last and last.is_lasting and _age(last) < RETRY
+        if not is_backing_off and succeeds(key, company_id) and last:
             _forget([last])
     # A row may be out of one pass and due again in the next, so its failure is kept for a while.
     _forget([failure for failure in earlier.values() if not failure.row or _age(failure) > 2 * RETRY])
@@ -97,7 +97,11 @@ def watched(
 
 
 def lasting_failures() -> QuerySet[JobFailure]:
-    return JobFailure.objects.filter(is_lasting=True, failed_at__gt=timezone.now() - JobFailure.KEPT)
+    return lasting_since(timezone.now() - JobFailure.KEPT)
+
+
+def lasting_since(moment: datetime) -> QuerySet[JobFailure]:
+    return JobFailure.objects.filter(is_lasting=True, failed_at__gt=moment)
 
 
 def forget_old_failures() -> None:

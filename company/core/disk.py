@@ -1,7 +1,9 @@
-"""Recognising a full disk."""
+"""Writing a file whole, and recognising a full disk."""
 
 import errno
 import shutil
+from pathlib import Path
+from uuid import uuid4
 
 from django.conf import settings
 from django.db import DatabaseError
@@ -9,6 +11,13 @@ from django.db import DatabaseError
 DISK_FULL = "The server's disk is full, so nothing can be saved. Free some space, and work goes on."
 #: A write fails before the last byte is taken.
 LEAST_FREE = 2**20
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Readers see the old content or the new, also if this process is killed."""
+    draft = path.with_name(f".{path.name}.{uuid4().hex}")
+    draft.write_bytes(data)
+    draft.replace(path)
 
 
 def is_home_full() -> bool:

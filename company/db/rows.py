@@ -10,6 +10,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 
 from company.db.prepared import Statement, prepared
+from company.db.transactions import atomically
 
 M = TypeVar("M", bound=Model)
 
@@ -37,6 +38,12 @@ def store(row: Model, **values: Any) -> None:
         cursor.execute(
             sql, [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
         )
+
+
+def store_unlocked(row: Model, **values: Any) -> None:
+    """As `store`, in a transaction of its own. For fields that no page shows, which need no company lock."""
+    with atomically():
+        store(row, **values)
 
 
 def load(model: type[M], id: Any) -> M:

@@ -6,6 +6,7 @@ from django.template import Library
 from django.utils import timezone
 from django.utils.html import format_html
 
+from company.core.dates import date_and_time
 from company.core.money import in_words
 
 register = Library()
@@ -46,5 +47,5 @@ def ago(moment: datetime | None) -> str:
         words = f"in {duration(max(-past, timedelta(seconds=1)))}"
     else:
         words = f"{duration(past)} ago" if past >= timedelta(minutes=1) else "just now"
-    exact = f"{local.day} {local:%b %Y, %H:%M %Z}"
+    exact = date_and_time(local)
     return format_html('<time datetime="{}" title="{}">{}</time>', local.isoformat(), exact, words)

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
-from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.conf import settings
@@ -14,7 +13,7 @@ from company.access.actor import Actor
 from company.access.network import clean_tls_url
 from company.access.vault import SHORTEST_REDACTED, reveal
 from company.actions.secrets import delete_secret, save_secret
-from company.core.address import server_url
+from company.core.address import server_url, split_git_url
 from company.core.errors import Malformed
 from company.core.text import clean_line
 from company.db.rows import store
@@ -131,7 +130,7 @@ def _clean(token: str, project: Project) -> str:
 
 
 def _site(url: str) -> tuple[str, str]:
-    parts = urlsplit(url if "://" in url else f"ssh://{url.replace(':', '/', 1)}")
+    parts = split_git_url(url)
     return parts.scheme, parts.netloc.lower()
 
 

@@ -10,7 +10,7 @@ from company.access.vault import redact, reveal
 from company.celery import enqueue
 from company.core.errors import NotFound, TooFast, Unauthenticated
 from company.core.text import shorten
-from company.db.rows import store
+from company.db.rows import store_unlocked
 from company.db.transactions import atomically
 from tasks.intake.services import SERVICES
 from tasks.intake.services.base import Handshake, Headers, Message
@@ -48,8 +48,7 @@ def receive(source_id: UUID, headers: Headers, body: bytes) -> dict[str, str]:
 def _note_rejected_sender(source: Source, message: Message) -> None:
     who = shorten(f"{message.sender} in {message.chat}", 200)
     if who != source.last_unheard:
-        with atomically():
-            store(source, last_unheard=who)
+        store_unlocked(source, last_unheard=who)
 
 
 def _store(source: Source, message: Message) -> None:

@@ -7,8 +7,7 @@ from django.utils import timezone
 from django.utils.timesince import timesince
 
 from company.actions.sweeps import sweep
-from company.db.rows import store
-from company.db.transactions import atomically
+from company.db.rows import store_unlocked
 from tasks.actions.inbox import alert
 from tasks.models.intake import Source
 
@@ -36,8 +35,7 @@ def _check(source: Source) -> None:
         wait, span = min(allowed, SHORTEST_SILENCE), timesince(last, now, depth=1)
         text = f"{source} has delivered nothing for {span}, which is unusual for it. Check its webhook."
         alert(source.company_id, text, key=f"silent:{source.id}:{last.timestamp()}")
-    with atomically():
-        store(source, check_silence_at=now + wait)
+    store_unlocked(source, check_silence_at=now + wait)
 
 
 def _allowed_silence(source: Source, newest_first: list[datetime]) -> timedelta | None:

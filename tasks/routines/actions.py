@@ -13,6 +13,7 @@ from django_celery_beat.models import CrontabSchedule, PeriodicTask
 from company.access.actor import Actor, action
 from company.actions.activity import record
 from company.actions.sweeps import sweep
+from company.core.dates import date_and_time
 from company.core.errors import AgainstRule
 from company.db.rows import store
 from company.models import Member, Role
@@ -161,7 +162,7 @@ def _record_missed(system: Actor, routine: Routine, issue: Issue, was_due: datet
         since = was_due.astimezone(crontab.timezone)
         summary = (
             f"missed {count} of the routine “{routine}”, "
-            f"which could not run from {since.day} {since:%b %Y, %H:%M %Z} until now"
+            f"which could not run from {date_and_time(since)} until now"
         )
         record(system, "routine.missed", summary, issue_id=issue.id, missed=missed, since=was_due)
 

@@ -1,58 +1,35 @@
 """HTTP to a forge: conditional requests, pages, rate limits, and a token that goes to no other host."""
 
-import threading
 import time
-from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import partial
 from hashlib import sha256
 from itertools import count
-from ssl import SSLContext
 from typing import Any
 
 import httpx
 import orjson
 from django.utils.http import parse_http_date_safe
 
+from agents.core.cache import SizedCache
+from agents.forge.clients.errors import ForgeError, RateLimited, Refused, Unavailable
 from company.access.network import refuse_private
 from company.access.vault import REDACTED
-from company.core.errors import AgainstRule
+from company.core.http import retry_after_of, tls_context
 from company.core.text import shorten, storable
 from company.db.transactions import release_connection
 
-SOCKET_SECONDS, ANSWER_SECONDS = 20, 60
-ANSWER_BYTES, LOG_BYTES, CACHE_BYTES = 30 * 2**20, 2**18, 32 * 2**20
+SOCKET_SECONDS, RESPONSE_SECONDS = 20, 60
+RESPONSE_BYTES, LOG_BYTES, CACHE_BYTES = 30 * 2**20, 2**18, 32 * 2**20
 MOST_PAGES, REDIRECTS = 1000, 3
-#: GitHub asks for a minute's pause where it names no time. Its limits, the longest, last an hour.
-SHORTEST_PAUSE, DEFAULT_PAUSE, LONGEST_PAUSE = 1, 60, 3600
-
-
-class ForgeError(AgainstRule):
-    code = "forge_failed"
-
-    def __init__(self, message: str, http_status: int = 0) -> None:
-        super().__init__(message)
-        self.http_status = http_status
-
-
-class Refused(ForgeError):
-    """The forge has said no, and asking again would not change that."""
-
-
-class Unavailable(ForgeError):
-    """It may work later. A write may or may not have happened."""
-
-
-class RateLimited(Unavailable):
-    def __init__(self, message: str, seconds: float) -> None:
-        super().__init__(message)
-        self.seconds = min(max(seconds, SHORTEST_PAUSE), LONGEST_PAUSE)
+#: Roughly what a cached page takes besides its content.
+_ENTRY_BYTES = 1000
 
 
 @dataclass(frozen=True)
-class _Answer:
+class _Page:
     content: bytes
     etag: str
     #: The query of the next page.
@@ -61,32 +38,8 @@ class _Answer:
     total: int
 
 
-class _Cache:
-    """The latest answers, for conditional requests. A restart costs one full answer for each."""
-
-    def __init__(self) -> None:
-        self._answers: OrderedDict[str, _Answer] = OrderedDict()
-        self._bytes, self._lock = 0, threading.Lock()
-
-    def take(self, key: str) -> _Answer | None:
-        with self._lock:
-            answer = self._answers.pop(key, None)
-            self._bytes -= self._size(answer)
-            return answer
-
-    def put(self, key: str, answer: _Answer) -> None:
-        with self._lock:
-            self._bytes += self._size(answer) - self._size(self._answers.get(key))
-            self._answers[key] = answer
-            while self._bytes > CACHE_BYTES:
-                self._bytes -= self._size(self._answers.popitem(last=False)[1])
-
-    @staticmethod
-    def _size(answer: _Answer | None) -> int:
-        return len(answer.content) + 1000 if answer else 0
-
-
-_cache = _Cache()
+#: For conditional requests. A restart costs one full response for each.
+_cache = SizedCache[str, _Page](CACHE_BYTES)
 
 
 class Api:
@@ -97,9 +50,12 @@ class Api:
         self.name, self.base = name, httpx.URL(f"{base}/")
         self._token, self._headers, self._is_hosts = token, headers, is_hosts
         self._client = httpx.Client(
-            headers={"User-Agent": "Pulseboard"}, timeout=SOCKET_SECONDS, verify=_tls(), trust_env=is_hosts
+            headers={"User-Agent": "Pulseboard"},
+            timeout=SOCKET_SECONDS,
+            verify=tls_context(),
+            trust_env=is_hosts,
         )
-        #: By the latest answer: the time on the forge's clock, and how much of its rate limit is left.
+        #: By the latest response: the time on the forge's clock, and how much of its rate limit is left.
         self.now, self.share_left = datetime.now(UTC), 1.0
 
     def close(self) -> None:
@@ -111,22 +67,22 @@ class Api:
     def pages(self, path: str, size: Mapping[str, int], *, within: str = "", **query: Any) -> Iterator[Any]:
         """Every item of a list. `size` is the forge's parameter for it, and `within` the list's key."""
         url, seen = self._url(path, {**query, **size}), 0
-        for page in count(1):
-            answer = self._conditional(url)
-            found = self._json(answer.content)
+        for number in count(1):
+            page = self._conditional(url)
+            found = self._json(page.content)
             items = (found[within] if within else found) or []
-            if not answer.next and len(items) >= max(size.values()):
+            if not page.next and len(items) >= max(size.values()):
                 # A page after it could appear without changing its tag.
-                _cache.take(self._key(url))
+                _cache.discard(self._key(url))
             yield from items
             seen += len(items)
-            if not (items and (answer.next or seen < answer.total)):
+            if not (items and (page.next or seen < page.total)):
                 return
-            if page == MOST_PAGES:
+            if number == MOST_PAGES:
                 raise Refused(f"{self.name} lists more than {seen:,} of these, which is too many.")
             # Only the query of a link is used, since a forge behind a proxy may misname its own host.
-            following = url.copy_set_param("page", page + 1)
-            url = url.copy_with(query=answer.next.encode()) if answer.next else following
+            following = url.copy_set_param("page", number + 1)
+            url = url.copy_with(query=page.next.encode()) if page.next else following
 
     def send(self, method: str, path: str, /, **body: Any) -> Any:
         _, content = self._request(method, self._url(path, {}), self._headers, body)
@@ -151,19 +107,21 @@ class Api:
     def _key(self, url: httpx.URL) -> str:
         return sha256(f"{self._token} {url}".encode()).hexdigest()
 
-    def _conditional(self, url: httpx.URL) -> _Answer:
-        known = _cache.take(self._key(url))
+    def _conditional(self, url: httpx.URL) -> _Page:
+        known = _cache.get(key := self._key(url))
         condition = {"If-None-Match": known.etag} if known else {}
         response, content = self._request("GET", url, {**self._headers, **condition})
         following = response.links.get("next", {}).get("url", "").partition("?")[2]
         if known and response.status_code == 304:
-            answer = replace(known, next=following or known.next)
+            page = replace(known, next=following or known.next)
         else:
             total = int(_number(response, "X-Total-Count") or 0)
-            answer = _Answer(content, response.headers.get("ETag", ""), following, total)
-        if answer.etag:
-            _cache.put(self._key(url), answer)
-        return answer
+            page = _Page(content, response.headers.get("ETag", ""), following, total)
+        if page.etag:
+            _cache.put(key, page, len(page.content) + _ENTRY_BYTES)
+        else:
+            _cache.discard(key)
+        return page
 
     def _request(
         self, method: str, url: httpx.URL, headers: Mapping[str, str], body: Any = None, *, tail: bool = False
@@ -188,7 +146,7 @@ class Api:
     ) -> tuple[httpx.Response, bytes]:
         release_connection()
         guard = {} if is_own and self._is_hosts else {"trace": _refuse_private_peer}
-        content, deadline = bytearray(), time.monotonic() + ANSWER_SECONDS
+        content, deadline = bytearray(), time.monotonic() + RESPONSE_SECONDS
         request = partial(self._client.stream, method, url, headers=headers, json=body, extensions=guard)
         try:
             with request() as response:
@@ -196,7 +154,7 @@ class Api:
                     content += chunk
                     if tail:
                         del content[:-LOG_BYTES]
-                    if len(content) > ANSWER_BYTES or time.monotonic() > deadline:
+                    if len(content) > RESPONSE_BYTES or time.monotonic() > deadline:
                         raise Unavailable(f"{self.name} sends an answer that is too large or too slow.")
         except (httpx.HTTPError, OSError, UnicodeError) as error:
             cause = self._safe(str(error) or type(error).__name__)
@@ -216,11 +174,11 @@ class Api:
             return
         said = self._safe(_message_in(content) or response.reason_phrase).rstrip(".")
         message = f"{self.name} answered {status}: {said}."
-        pause, is_used_up = _number(response, "Retry-After"), _limit(response, "Remaining") == 0
+        pause, is_used_up = retry_after_of(response.headers), _limit(response, "Remaining") == 0
         if status == 429 or (status == 403 and (pause or is_used_up or "rate limit" in said.lower())):
             if pause is None and is_used_up and (reset := _limit(response, "Reset")):
                 pause = reset - self.now.timestamp()
-            raise RateLimited(message, DEFAULT_PAUSE if pause is None else pause)
+            raise RateLimited(message, pause)
         raise (Unavailable if status >= 500 or status == 408 else Refused)(message, status)
 
     def _json(self, content: bytes) -> Any:
@@ -231,11 +189,6 @@ class Api:
 
     def _safe(self, text: str) -> str:
         return shorten(" ".join(storable(text).replace(self._token, REDACTED).split()), 300)
-
-
-@cache
-def _tls() -> SSLContext:
-    return httpx.create_ssl_context()
 
 
 def _origin(url: httpx.URL) -> tuple[str, str, int | None]:

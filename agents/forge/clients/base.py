@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Literal
-from urllib.parse import urlsplit
 
-from agents.forge.clients.api import Api, Refused
+from agents.forge.clients.api import Api
+from agents.forge.clients.errors import Refused
+from company.core.address import split_git_url
 
 
 @dataclass(frozen=True)
@@ -164,8 +165,8 @@ class Forge(ABC):
 
 
 def _split(repo_url: str) -> tuple[str, str]:
-    """The site and the path, also of an address such as git@host:path."""
-    parts = urlsplit(repo_url if "://" in repo_url else f"ssh://{repo_url.replace(':', '/', 1)}")
+    """The web address of the repository's site, and its path there."""
+    parts = split_git_url(repo_url)
     is_web = parts.scheme in ("http", "https")
     site = f"{parts.scheme}://{parts.netloc}" if is_web else f"https://{parts.hostname}"
     return site, parts.path.strip("/").removesuffix(".git")

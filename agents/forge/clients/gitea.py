@@ -8,8 +8,8 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from agents.forge.clients.api import Refused
 from agents.forge.clients.base import ForgeIssue, Job, Pull, Remark, stamp
+from agents.forge.clients.errors import Refused
 from agents.forge.clients.hub import Hub, issue_of, remark_of, review_of, status_of
 
 #: Pull requests cannot be listed by their branch, nor jobs by their commit, so the newest are looked through.

@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from agents.forge.clients.api import Refused
 from agents.forge.clients.base import ForgeIssue, Job, Pull, Remark, stamp
+from agents.forge.clients.errors import Refused
 from agents.forge.clients.hub import Hub, issue_of, remark_of, review_of, status_of
 
 #: An administrator's token could merge past some of these, so they are heeded before it is tried.

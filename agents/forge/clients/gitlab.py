@@ -3,8 +3,8 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from agents.forge.clients.api import Refused
 from agents.forge.clients.base import Forge, ForgeIssue, Job, Pull, Remark, stamp
+from agents.forge.clients.errors import Refused
 
 DEVELOPER = 30
 _STATES: dict[str, Any] = {"merged": "merged", "closed": "closed"}

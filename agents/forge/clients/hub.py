@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from agents.forge.clients.api import Refused
 from agents.forge.clients.base import Forge, ForgeIssue, Job, Pull, Remark
+from agents.forge.clients.errors import Refused
 
 _VERDICTS: dict[str, Any] = {
     "APPROVED": "approved",

@@ -7,8 +7,9 @@ from functools import cache
 import aiohttp
 
 from agents.core.background import on_event_loop
-from agents.llm.errors import CallError, ErrorKind, kind_of_status, retry_after_of
+from agents.llm.errors import CallError, ErrorKind, kind_of_status
 from company.access.network import refuse_private
+from company.core.http import retry_after_of
 
 KEPT_BYTES = 4000
 CONNECT_SECONDS = 10
@@ -31,7 +32,7 @@ async def post(url: str, body: bytes, headers: dict[str, str], *, may_be_private
     said = f"It answered {status}. {kept.decode(errors='replace')}".strip()
     if 200 <= status < 300:
         return said
-    raise CallError(kind_of_status(status), said[:600], retry_after=retry_after_of(response.headers))
+    raise CallError(kind_of_status(status), said[:600], retry_after=retry_after_of(response.headers) or 0)
 
 
 @cache

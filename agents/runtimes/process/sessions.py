@@ -12,6 +12,7 @@ from agents.adapters.process import ProcessConfig
 from agents.llm.pricing import window_of
 from agents.models import Agent, Run, Step, Workspace
 from agents.runtimes.process.protocols.base import Report
+from company.core.disk import write_atomically
 
 #: A session that fills more of its model's window than this is not resumed: the work would not fit after it.
 FULL = 0.7
@@ -72,11 +73,10 @@ class StoredSession:
             )
 
     def update(self, **facts: Any) -> None:
-        """At once and whole, since the worker may be killed at any moment."""
+        """Stored at once, since the worker may be killed at any moment."""
         if (changed := replace(self.facts, **facts)) != self.facts:
-            self.facts, draft = changed, self._file.with_suffix(".new")
-            draft.write_text(json.dumps(asdict(changed)))
-            draft.replace(self._file)
+            self.facts = changed
+            write_atomically(self._file, json.dumps(asdict(changed)).encode())
 
     def forget(self) -> None:
         self.facts = self._blank

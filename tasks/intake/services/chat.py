@@ -2,11 +2,10 @@
 
 from abc import abstractmethod
 from enum import Enum, auto
-from functools import cache
-from ssl import SSLContext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from company.access.vault import reveal
+from company.core.http import tls_context
 from company.core.text import shorten
 from tasks.intake.services.base import Service
 from tasks.models.intake import Source
@@ -64,7 +63,7 @@ def send(
     # An error's own text can hold the address, and Telegram's holds the token.
     try:
         body: dict[str, Any] = {"data" if as_form else "json": payload}
-        response = httpx.post(url, headers=headers, timeout=TIMEOUT_SECONDS, verify=_tls(), **body)
+        response = httpx.post(url, headers=headers, timeout=TIMEOUT_SECONDS, verify=tls_context(), **body)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         raise PostError(Outcome.LATER, f"it could not be reached ({type(error).__name__})") from None
     except httpx.HTTPError as error:
@@ -74,14 +73,6 @@ def send(
     except ValueError:
         reply = None
     return response, reply if isinstance(reply, dict) else {}
-
-
-@cache
-def _tls() -> SSLContext:
-    """Reading the certificates takes longer than all the rest of a call."""
-    import httpx
-
-    return httpx.create_ssl_context()
 
 
 def outcome_of(status: int) -> Outcome:

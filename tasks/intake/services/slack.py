@@ -7,6 +7,7 @@ from xml.sax.saxutils import escape, unescape
 
 from pydantic import Field
 
+from company.core.http import retry_after_of
 from company.core.text import shorten
 from company.web.api.parsing import parse_body
 from tasks.intake.services.base import Handshake, Headers, Id, Message, Payload, same, signature_of
@@ -122,10 +123,10 @@ class Slack(Chat):
         if reply.get("ok"):
             return reply
         # Slack reports most errors with the status 200.
-        error, wait = str(reply.get("error", "")), response.headers.get("Retry-After", "")
+        error = str(reply.get("error", ""))
         by_status = Outcome.REFUSED if error and response.is_success else outcome_of(response.status_code)
         cause = f"Slack answered {error or response.status_code}"
-        raise PostError(_OUTCOMES.get(error, by_status), cause, float(wait) if wait.isdecimal() else 0)
+        raise PostError(_OUTCOMES.get(error, by_status), cause, retry_after_of(response.headers) or 0)
 
 
 def plain_text(text: str) -> str:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from agents.core import process
 from agents.forge.clients import api
 from agents.forge.clients.api import Api as ForgeApi
-from agents.forge.clients.api import Refused, Unavailable
+from agents.forge.clients.errors import Refused, Unavailable
 from agents.forge.connection import open_forge
 from agents.models import ForgeLink
 from agents.scheduler.notices import clear_outdated
