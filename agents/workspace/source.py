@@ -137,7 +137,10 @@ class Source:
             scheme, separator, rest = self.address.rpartition("://")
             return replace(self, address=scheme + separator + posixpath.normpath(f"{rest}/{url}"))
         # Anybody may have written a remote's .gitmodules, so another host in it is not trusted.
-        is_same_host = split_git_url(url).hostname == split_git_url(self.address).hostname
+        try:
+            is_same_host = split_git_url(url).hostname == split_git_url(self.address).hostname
+        except ValueError:
+            raise GitFailed("Its address in .gitmodules is not valid.") from None
         is_hosts = self.is_hosts and bool(self.folder or is_same_host)
         return replace(self, address=url, is_hosts=is_hosts)
 

@@ -217,6 +217,7 @@ def _local_repository(name: str) -> str:
 
 def _clean_repo_url(actor: Actor, url: str) -> str:
     actor.require_owner("set a project's repository")
+    url = clean_line("repoUrl", url, limit=2000, required=False)
     if url.startswith(("http://", "https://")):
         url = clean_tls_url(actor, "repoUrl", url)
         # GitHub takes a token in the place of the user's name.
@@ -229,4 +230,4 @@ def _clean_repo_url(actor: Actor, url: str) -> str:
     elif url:
         actor.require_host("name a repository by anything but an http or https address")
         require_valid_port("repoUrl", url)
-    return clean_line("repoUrl", url, limit=2000, required=False)
+    return url

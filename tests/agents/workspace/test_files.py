@@ -147,9 +147,9 @@ def test_a_project_refuses_a_source_that_could_not_work(acme, tmp_path):
     (tmp_path / "notes.txt").touch()
     with pytest.raises(Refusal, match="git init"):
         create_project(acme.owner, name="P", cwd=str(tmp_path))
-    for credentials in ("me:token", "token"):
+    for start in ("https://me:token", "https://token", " https://me:token"):
         with pytest.raises(Refusal, match="password"):
-            create_project(acme.owner, name="P", repo_url=f"https://{credentials}@example.com/r.git")
+            create_project(acme.owner, name="P", repo_url=f"{start}@127.0.0.1:1/r.git")
 
 
 def test_a_search_takes_letters_of_any_alphabet_as_letters(plain):

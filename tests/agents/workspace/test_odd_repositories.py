@@ -65,8 +65,11 @@ def test_a_submodule_moves_when_the_person_moves_it(acme, source, library, take)
     assert Hands(acme.engineer, first.issue).read_file("vendor/lib/code.txt") == "1\ttwo\n"
 
 
-def test_the_owner_is_told_of_a_submodule_that_cannot_be_read(source, library, take, tmp_path):
+@pytest.mark.parametrize("url", ["", "https://[no-host/lib.git"])
+def test_the_owner_is_told_of_a_submodule_that_cannot_be_read(source, library, take, tmp_path, url):
     git(source, "submodule", "deinit", "--force", "--all")
+    if url:
+        commit_files(source, {".gitmodules": f'[submodule "lib"]\npath = vendor/lib\nurl = {url}\n'})
     library.rename(tmp_path / "gone")
     assert "prices.txt" in take().list_files()
     assert "The submodule vendor/lib cannot be read" in InboxItem.objects.get(reason=Reason.ALERT).text
