@@ -18,9 +18,10 @@ from pathlib import Path
 
 from agents.actions.profiles import create_profile
 from agents.demo.model_server import EVENT_STREAM, ModelServer, Raw
-from agents.workspace.sandbox import Bridge, Sandbox, forward_to
+from agents.workspace.sandbox import Bridge, Sandbox
 from tasks.actions.projects import create_project
 from tests.benchmarks.prefix_cache import PrefixCache, blocks_of
+from tests.support.bridges import forward_to
 from tests.support.cast import Cast, work_until_quiet
 from tests.support.repositories import commit_files
 

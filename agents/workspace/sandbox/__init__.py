@@ -13,12 +13,12 @@ from agents.core import process
 from agents.core.process import Outcome
 from agents.workspace.sandbox import bubblewrap, srt
 from agents.workspace.sandbox.access import Access, environment, limited, shell_argv
-from agents.workspace.sandbox.bridges import Bridge, forward_to
+from agents.workspace.sandbox.bridges import Bridge
 from agents.workspace.sandbox.session import Launcher, SandboxEnded, Session, run_on_host
 from agents.workspace.sandbox.traffic import Traffic
 from company.core.errors import Forbidden
 
-__all__ = ["Bridge", "NoSandbox", "Sandbox", "Session", "fault", "forward_to", "isolation"]
+__all__ = ["Bridge", "NoSandbox", "Sandbox", "Session", "fault", "isolation"]
 
 
 class NoSandbox(Forbidden):

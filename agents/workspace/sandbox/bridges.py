@@ -7,7 +7,6 @@ from asyncio import StreamReader, StreamWriter
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 log = logging.getLogger(__name__)
@@ -36,19 +35,6 @@ class Bridge:
     port: int = 0
     #: Called with the session, before its first command.
     opened: Callable[[Loopback], object] = lambda session: None
-
-
-def forward_to(address: Path | tuple[str, int]) -> Serve:
-    """Pass each connection on to a server's Unix socket or TCP port."""
-
-    async def serve(reader: StreamReader, writer: StreamWriter) -> None:
-        if isinstance(address, Path):
-            server = await asyncio.open_unix_connection(address)
-        else:
-            server = await asyncio.open_connection(*address)
-        await splice((reader, writer), server)
-
-    return serve
 
 
 async def splice(one: Streams, other: Streams) -> None:

@@ -15,8 +15,9 @@ import pytest
 
 from agents.core import meter, process
 from agents.core.background import on_event_loop
-from agents.workspace.sandbox import Bridge, Sandbox, forward_to
+from agents.workspace.sandbox import Bridge, Sandbox
 from agents.workspace.sandbox.bridges import splice
+from tests.support.bridges import forward_to
 from tests.support.processes import daemon, processes_named
 from tests.support.waiting import wait_until
 
