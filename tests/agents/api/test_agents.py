@@ -93,7 +93,7 @@ def test_listing_agents_takes_no_query_for_each(acme, api, company):
     few = queries()
     for number in range(5):
         acme.hire(f"Hand {number}", manager=acme.engineer)
-    assert queries() <= few
+    assert queries() == few
 
 
 @pytest.mark.parametrize("whole_company", [True, False])

@@ -61,7 +61,8 @@ def test_a_long_retry_after_is_waited_out_without_a_thread(acme, model, naps):
     acme.issue(assignee=acme.engineer)
     work_until_quiet()
     assert (naps, len(model.prompts)) == ([], 1)
-    assert Run.objects.get().resume_at > timezone.now() + timedelta(minutes=9)
+    run = Run.objects.get()
+    assert run.resume_at >= run.created_at + timedelta(minutes=10)
 
 
 def test_the_fallback_gets_the_same_tools_and_a_person_hears_once(acme, model, naps):

@@ -188,7 +188,8 @@ def test_a_stop_a_pause_or_the_runs_deadline_hangs_up(acme, monkeypatch, how, st
         "deadline": lambda: None,
     }
     once_it_shows(monkeypatch, "word1", happenings[how])
-    update_agent(acme.owner, agent=agent_of(acme.analyst), max_run_seconds=1 if how == "deadline" else 60)
+    # The reply goes on for hours, so nothing else can end the call.
+    update_agent(acme.owner, agent=agent_of(acme.analyst), max_run_seconds=1 if how == "deadline" else 86_400)
     acme.issue(assignee=acme.analyst)
     with serving(words(), every=0.02) as (url, hung_up):
         update_profile(acme.owner, profile=acme.profile, api_base=url)
@@ -197,7 +198,6 @@ def test_a_stop_a_pause_or_the_runs_deadline_hangs_up(acme, monkeypatch, how, st
     charge = Charge.objects.get()
     assert (run.status, run.outcome, fresh(acme.profile).failures) == (status, outcome, 0)
     assert (charge.state, charge.amount, charge.preview) == ("estimate", charge.reserved, "")
-    assert run.seconds < 30
 
 
 def test_the_live_run_shows_the_reply_as_it_comes(acme, client, monkeypatch):

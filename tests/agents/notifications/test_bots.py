@@ -294,12 +294,13 @@ def test_one_listener_hears_each_message_once_through_a_crash_a_restart_and_a_re
     wait_until(lambda: fresh(issue).status == Status.TODO)
     assert said() == ["One", "Two", "Three"]
 
+    revoked_at = timezone.now()
     service.refusal = "token_revoked"
     if service.kind == "slack":
         service.tell({"type": "disconnect", "reason": "refresh_requested"})
     wait_until(lambda: not listening.listeners)
     assert "token_revoked" in fresh(bot).problem and len(find_needs(acme.owner.member)) == 1
-    assert fresh(bot).lease_expires_at > timezone.now() + timedelta(seconds=30)
+    assert fresh(bot).lease_expires_at >= revoked_at + timedelta(minutes=1)
 
     service.refusal = None
     add_bot(acme.owner, kind=service.kind, api_base=service.url, **service.tokens)

@@ -179,6 +179,5 @@ def test_each_way_of_failing_has_its_next_move(acme, hire, turn, waits_for, reas
     work_until_quiet()
     assert fresh(issue).waits_for == waits_for and reason in fresh(issue).wait_reason
     if waits_for == Wait.QUOTA:
-        assert abs(Run.objects.get().resume_at - timezone.now() - timedelta(minutes=150)) < timedelta(
-            minutes=1
-        )
+        run = Run.objects.get()
+        assert run.created_at <= run.resume_at - timedelta(minutes=150) <= timezone.now()

@@ -2,7 +2,6 @@ import hmac
 import json
 import socket
 import threading
-import time
 from base64 import b64decode, b64encode
 
 import pytest
@@ -12,6 +11,7 @@ from django.db import connection
 
 from agents.actions.agents import create_agent, update_agent
 from agents.core import background, turns
+from agents.core.meter import counted_seconds
 from agents.demo.model_server import ModelServer, Raw
 from agents.llm import retries
 from agents.models import Agent, Run, Step
@@ -30,6 +30,7 @@ from tasks.models import Issue, Status, Wait
 from tasks.queries import open_items
 from tasks.rules import limits
 from tests.support.cast import agent_of, fresh, work_until_quiet
+from tests.support.waiting import wait_until
 from tests.support.workspaces import require_sandbox
 
 OK = Raw(200, {"ok": True})
@@ -91,16 +92,29 @@ def test_the_service_finishes_the_issue_that_was_checked_out_for_it(acme, servic
 @pytest.mark.django_db(transaction=True)
 def test_the_deadline_slows_while_the_check_waits_for_its_turn(acme, service, monkeypatch):
     require_sandbox()
-    free_at = time.monotonic() + 5
+    waits = []
+
+    def two_seconds_a_look(passed, *, is_held_up):
+        """Only the wait for the turn takes any time, and that is twice the limit."""
+        if not is_held_up or len(waits) == 3:
+            return 0
+        waits.append(2)
+        return counted_seconds(2, is_held_up=True)
 
     def finish_on_a_full_machine(actor, issue):
-        # The queue moves when a command ends.
         with turns.turn_for(None) as other:
-            monkeypatch.setattr(turns, "_has_room", lambda company_id: time.monotonic() > free_at)
-            threading.Timer(5, other.note, [0], {"is_busy": False}).start()
+
+            def make_room():
+                wait_until(lambda: len(waits) == 3)
+                # The queue moves when a command reports.
+                other.note(0, is_busy=False)
+
+            monkeypatch.setattr(turns, "_has_room", lambda company_id: len(waits) == 3)
+            background.in_background(make_room)
             check_work(actor, issue.id)
         finishing(actor, issue)
 
+    monkeypatch.setattr(background, "counted_seconds", two_seconds_a_look)
     project = create_project(acme.owner, name="Shop", check_command="true")
     remote, service.script = hire(acme, service, timeoutSeconds=3), working(finish_on_a_full_machine)
     issue = acme.issue(assignee=remote, project=project, reviewer=acme.owner.member)

@@ -2,7 +2,7 @@
 
 import socket
 import threading
-import time
+from contextlib import suppress
 
 import pytest
 
@@ -74,20 +74,18 @@ def test_a_server_that_keeps_sending_blanks_does_not_outlast_the_timeout(acme):
     over = threading.Event()
 
     def dribble(server):
-        with server.accept()[0] as line:
+        with server.accept()[0] as line, suppress(ConnectionError):
             line.sendall(b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n")
-            for _ in range(200):
+            while not over.wait(0.1):
                 line.sendall(b" ")
-                if over.wait(0.1):
-                    return
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=dribble, args=[server], daemon=True).start()
-        address, started = f"http://127.0.0.1:{server.getsockname()[1]}/v1", time.monotonic()
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/v1"
         profile = update_profile(acme.owner, profile=acme.profile, api_base=address, timeout_seconds=1)
         with pytest.raises(CallError) as raised:
             complete(profile, [{"role": "user", "content": "Hello"}], [], **connection_of(profile))
         over.set()
-    assert time.monotonic() - started < 15
+    assert "timed out" in str(raised.value)
     assert raised.value.kind == ErrorKind.TRANSIENT
     assert raised.value.maybe_billed

@@ -2,7 +2,6 @@ import os
 import shutil
 import socket
 import sys
-import time
 from pathlib import Path
 from uuid import uuid4
 
@@ -177,9 +176,8 @@ def test_the_whole_tree_ends_with_the_command(tmp_path):
 
 def test_the_stop_switch_ends_a_command(acme, plain):
     Company.objects.update(paused=True)
-    started = time.monotonic()
-    assert "Stopped because the work was paused" in plain.run_command("sleep 200")
-    assert time.monotonic() - started < 100
+    result = plain.run_command("sleep 200; echo Slept.")
+    assert "Stopped because the work was paused" in result and "Slept." not in result
 
 
 def test_input_is_given_and_output_is_streamed(tmp_path):

@@ -1,7 +1,7 @@
-import time
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.test import Client
 
 from agents.routing.rules import add_rule
@@ -69,13 +69,17 @@ def test_a_redelivery_is_known_by_its_id_its_key_or_its_body(source):
 @pytest.mark.long
 def test_a_thousand_events_delivered_thrice_while_the_worker_is_down(transactional_db, source, request):
     request.addfinalizer(stopping.clear)
-    client, slowest = Client(), 0
-    for number in [*range(1000)] * 3:
-        started = time.monotonic()
-        assert deliver(source, {"id": number, "title": f"Event {number}"}, client=client).status_code == 200
-        slowest = max(slowest, time.monotonic() - started)
-    assert slowest < 3 and not Issue.objects.exists()
+    client, work, queries = Client(), [], []
     app.control.purge()
+    with connection.execute_wrapper(lambda execute, *query: queries.append(query[0]) or execute(*query)):
+        for number in [*range(1000)] * 3:
+            queries.clear()
+            answer = deliver(source, {"id": number, "title": f"Event {number}"}, client=client)
+            work.append((answer.status_code, answer.json()["status"], len(queries)))
+    # However many wait, a delivery does the same work, and leaves the rest to one job.
+    assert set(work[1:1000]) == {(200, "stored", work[1][2])} and work[0][:2] == (200, "stored")
+    assert set(work[1000:]) == {(200, "duplicate", work[1000][2])} and work[1000][2] > 0
+    assert app.control.purge() == 1 and not Issue.objects.exists()
     with pytest.MonkeyPatch.context() as patch:
         # Routing and the agents' work on a thousand issues would only make this slow.
         patch.setattr("tasks.actions.moves.enqueue", lambda *job: None)

@@ -28,12 +28,14 @@ def test_pages_make_as_many_queries_with_ten_thousand_issues_as_with_ten(acme, m
 
     grow_to(10)
     few = {address: queries_of(address) for address in busy.pages}
+    # These take a query for each kind of need in sight, so they are compared once their lists are full.
+    grow_to(300)
+    # The count of stuck issues will stop at a thousand, before its last three queries.
+    few |= {address: queries_of(address) - 3 for address in ("/ACM/", "/ACM/inbox")}
     grow_to(10_000)
     add_comments(busy.review, 1500)
 
     many = {address: queries_of(address) for address in busy.pages}
-    # These take a query for each kind of need in sight, and a long list has room for fewer kinds.
-    assert all(many.pop(address) <= few.pop(address) for address in ("/ACM/", "/ACM/inbox"))
     assert many == few
     for column in client.get("/ACM/board").context["columns"]:
         assert column.count == Issue.objects.filter(status=column.status).count() > 1400
