@@ -7,7 +7,7 @@ from django.core.files import File
 from django.utils import timezone
 
 from agents.models import Agent, ChatMessage, Run
-from agents.runs.chat import Kind, append, call_off, explain_wait, messages_in, pause_notice, say
+from agents.runs.chat import Kind, append, cancel_unread, explain_wait, messages_in, pause_notice, say
 from agents.runs.outcomes import resume_parked, stop
 from company.access.actor import Actor, action
 from company.actions.waking import wake
@@ -44,8 +44,8 @@ def send_message(
     previous = messages_in(chat.id).filter(kind=Kind.TEXT).last()
     waiting = ChatMessage.objects.filter(waits_for=agent.pk, issue=chat)
     body = clean_text("body", body, required=not (files or _unsent_files(actor, chat)))
-    never = why_no_chat(agent)
-    if previous and (never or _awaits_answer(previous)) and _is_repeat(actor, previous, body, files):
+    why_not = why_no_chat(agent)
+    if previous and (why_not or _awaits_answer(previous)) and _is_repeat(actor, previous, body, files):
         return previous
     if waiting.count() >= MOST_UNREAD:
         raise TooFast(f"{MOST_UNREAD} of your messages wait for {agent} already.", code="too_many_unread")
@@ -59,11 +59,11 @@ def send_message(
         actor.member,
         body,
         attachment_ids=_unsent_files(actor, chat),
-        waits_for=None if never else agent,
+        waits_for=None if why_not else agent,
     )
-    if not never:
+    if not why_not:
         wake(agent.pk, even_if_timed=True)
-    if notice := never or pause_notice(agent.member):
+    if notice := why_not or pause_notice(agent.member):
         say(chat, Kind.NOTICE, notice)
     elif parked := Run.objects.filter(issue=chat, status=Run.Status.PARKED).first():
         if parked.parked_for == Wait.RETRY:
@@ -89,7 +89,7 @@ def stop_answer(actor: Actor, *, agent: Agent) -> None:
     if run := Run.objects.filter(agent=agent, issue=id, finished_at=None).first():
         waiting.update(waits_for=None)
         stop(actor, run)
-    elif not call_off(waiting, agent.member, "you stopped it"):
+    elif not cancel_unread(waiting, agent.member, "you stopped it"):
         raise AgainstRule(f"{agent} has answered already.")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agents.actions.agents import AgentFields, create_agent
 from agents.actions.budgets import change_limit
 from agents.models import Agent, ChatMessage, ModelProfile, Run
-from agents.runs.chat import call_off
+from agents.runs.chat import cancel_unread
 from agents.runs.outcomes import cancel_superseded
 from company.access.actor import Actor, action
 from company.access.queries import responsible_person
@@ -106,7 +106,7 @@ def let_go(actor: Actor, *, agent: Agent) -> Member:
     hand_over_all(member, heir)
     for run in Run.objects.filter(agent=agent, finished_at=None):
         cancel_superseded(run, f"{member} was let go.")
-    call_off(ChatMessage.objects.filter(waits_for=agent), member, "it was let go")
+    cancel_unread(ChatMessage.objects.filter(waits_for=agent), member, "it was let go")
     # It may have been the last agent in its role.
     for issue in issues_of(actor).filter(assignee=None, assignee_role=member.role_id, status=Status.TODO):
         notify_responsible(Actor.system(actor.company_id), issue, Reason.ASSIGNED)

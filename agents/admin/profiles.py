@@ -15,7 +15,7 @@ from company.admin.base import register, without_fields
 from company.admin.secrets import source_of
 from company.core.money import exactly
 from company.core.text import shorten
-from company.web.admin.fields import SecretField
+from company.web.admin.fields import new_secret_field
 from company.web.admin.forms import ActionForm
 
 
@@ -27,11 +27,7 @@ class ProfileForm(ActionForm):
         "value": "api_key",
     }
 
-    api_key = SecretField(
-        label="New API key",
-        required=False,
-        help_text="Stored encrypted, and never shown again. Leave it empty to keep the present one.",
-    )
+    api_key = new_secret_field(label="New API key")
     api_key_env = forms.CharField(
         label="Key variable",
         required=False,

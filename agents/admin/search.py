@@ -10,7 +10,7 @@ from agents.models.search import PROVIDERS
 from company.access.actor import Actor
 from company.admin.base import CompanyAdmin, register
 from company.core.money import exactly
-from company.web.admin.fields import SecretField
+from company.web.admin.fields import new_secret_field
 from company.web.admin.forms import ActionForm
 
 
@@ -18,11 +18,7 @@ class SearchForm(ActionForm):
     aliases = {"value": "api_key"}
 
     provider = forms.ChoiceField(choices=list(PROVIDERS.items()), widget=UnfoldAdminSelectWidget)
-    api_key = SecretField(
-        label="New API key",
-        required=False,
-        help_text="Stored encrypted, and never shown again. Leave it empty to keep the present one.",
-    )
+    api_key = new_secret_field(label="New API key")
 
     class Meta:
         widgets = {"api_base": UnfoldAdminTextInputWidget}

@@ -48,13 +48,13 @@ class Feedback:
 
     remarks: list[Remark] = field(default_factory=list)
     #: From people who may not write to the repository.
-    unheard: list[Remark] = field(default_factory=list)
+    ignored: list[Remark] = field(default_factory=list)
     failures: list[OutsideComment] = field(default_factory=list)
     #: Why it no longer fits its base.
     conflict: str = ""
 
     def __bool__(self) -> bool:
-        return bool(self.remarks or self.unheard or self.failures or self.conflict)
+        return bool(self.remarks or self.ignored or self.failures or self.conflict)
 
 
 @action
@@ -71,18 +71,18 @@ def describe(actor: Actor, *, issue: Issue, note: str) -> None:
 
 
 @action
-def take_feedback(
+def apply_feedback(
     actor: Actor, *, issue: Issue, row: PullRequest, feedback: Feedback, head: str, forge: str
 ) -> None:
     """Put all of it on the issue, and wake the author once. `head` is the commit that it was read for."""
     is_waiting = bool(head) and is_in_review(issue, head)
-    for remark in feedback.unheard:
+    for remark in feedback.ignored:
         summary = f"left out a comment on {row} by {remark.author}, who may not write to the repository"
-        record(actor, "pull_request.unheard", scrub(actor.company, summary), issue_id=issue.id)
+        record(actor, "pull_request.comment_ignored", scrub(actor.company, summary), issue_id=issue.id)
     asking = _add_remarks(actor, issue, row, feedback.remarks, forge)
     failures = feedback.failures if is_waiting else []
     failed = import_comments(actor, issue, forge, failures)
-    read = [remark.key for remark in feedback.remarks + feedback.unheard]
+    read = [remark.key for remark in feedback.remarks + feedback.ignored]
     store(row, seen=row.seen + read + [failure.key for failure in failures])
     if issue.status == Status.IN_PROGRESS and issue.assignee_id:
         for comment in issue.comments.filter(number__in=asking):
@@ -181,8 +181,8 @@ def record_reopened(actor: Actor, *, issue: Issue, row: PullRequest) -> None:
     store(row, state=State.OPEN)
     record(actor, "pull_request.reopened", f"saw {row} reopened", issue_id=issue.id)
     if issue.waits_for == Wait.RESCUE and _CLOSED in issue.wait_reason:
-        is_whole = issue.has_changes and not issue.has_unsaved_files and row.workspace.head == row.pushed
-        to = Status.IN_REVIEW if is_whole else Status.TODO
+        is_complete = issue.has_changes and not issue.has_unsaved_files and row.workspace.head == row.pushed
+        to = Status.IN_REVIEW if is_complete else Status.TODO
         move(actor, issue, to, reason=Reason.UNBLOCKED, **fields_for_status(issue, to, False))
 
 

@@ -25,13 +25,13 @@ from tasks.models import Project, Status
 
 FORGES: dict[str, type[Forge]] = {"github": GitHub, "gitlab": GitLab, "gitea": Gitea}
 #: A laptop is often offline for a while, so the owners hear only of an outage that lasts this long.
-PATIENCE = timedelta(minutes=10)
+ALERT_AFTER = timedelta(minutes=10)
 #: Forges lock out an address that goes on sending a bad token.
 AFTER_REFUSAL = timedelta(minutes=1)
 
 
 def open_forge(access: ForgeAccess) -> Forge:
-    return FORGES[access.kind](access.repo_url, access.api_url, access.token, is_hosts=access.is_hosts)
+    return FORGES[access.kind](access.repo_url, access.api_url, access.token, may_be_private=access.is_hosts)
 
 
 def probe(access: ForgeAccess, for_pull_requests: bool, for_issues: bool) -> None:
@@ -65,7 +65,7 @@ def link_of(project: Project) -> ForgeLink:
         return ForgeLink.objects.get_or_create(project=project)[0]
 
 
-def alone(project: Project, task: str, work: Callable[[], object]) -> bool:
+def run_exclusively(project: Project, task: str, work: Callable[[], object]) -> bool:
     """Do the work, unless some process is at the same task of this project already."""
     lock = FileLock(Path(settings.HOME, "repositories", f"{project.id}.{task}"), blocking=False)
     try:
@@ -109,6 +109,6 @@ def _note_problem(project: Project, link: ForgeLink, error: ForgeError, task: st
             waiting.update(
                 pull_request_note=f"its pull request waits for {FORGES[project.forge].name} to answer"
             )
-        if is_refusal or quiet_until - since >= PATIENCE:
+        if is_refusal or quiet_until - since >= ALERT_AFTER:
             text = f"{project} cannot use its forge, and goes on trying. {error}"
             alert(project.company_id, text, key=f"forge:{project.id}:{since.timestamp()}")

@@ -20,7 +20,7 @@ from tasks.rules import limits
 
 
 @action
-def take_issue(
+def sync_issue(
     actor: Actor,
     *,
     project: Project,
@@ -28,10 +28,10 @@ def take_issue(
     source: str,
     found: ForgeIssue,
     comments: Sequence[OutsideComment],
-    heard: Collection[str],
+    waking_keys: Collection[str],
     is_settled: bool,
 ) -> None:
-    """`heard` names the comments that wake its assignee.
+    """`waking_keys` names the comments that wake its assignee.
 
     Unless it `is_settled`, it may change again within the same second, and so is read once more.
     """
@@ -66,8 +66,9 @@ def take_issue(
         changes["labels"] = _labels(issue, row.seen["labels"], seen["labels"])
     if changes:
         update_issue(actor, issue=issue, **changes)
+    is_open = issue.is_open and found.state == "open"
     for comment in import_comments(actor, issue, issue.source, comments):
-        if comment.external_key in heard and issue.assignee_id and issue.is_open and found.state == "open":
+        if comment.external_key in waking_keys and issue.assignee_id and is_open:
             notify(actor, issue.assignee_id, Reason.COMMENT, issue, comment=comment)
     if (found.state == "open") != (row.seen["state"] == "open") and (found.state == "open") != issue.is_open:
         _follow_state(actor, issue, found)

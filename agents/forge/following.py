@@ -8,8 +8,8 @@ from django.utils import timezone
 from agents.forge import wording
 from agents.forge.clients.base import Forge, ForgeIssue
 from agents.forge.clients.errors import Refused
-from agents.forge.connection import alone, link_of, with_forge
-from agents.forge.followed import take_issue
+from agents.forge.connection import link_of, run_exclusively, with_forge
+from agents.forge.followed import sync_issue
 from agents.models import FollowedIssue, ForgeLink, PullRequest
 from agents.runs.threads import stopping
 from company.access.actor import Actor
@@ -33,7 +33,7 @@ def follow_issues(project: Project) -> None:
         store_unlocked(link, issues_due_at=timezone.now() + PAUSE)
         with_forge(project, lambda forge: _Following(project, link, forge).poll(), task="issues")
 
-    alone(project, "following", poll)
+    run_exclusively(project, "following", poll)
 
 
 class _Following:
@@ -54,9 +54,9 @@ class _Following:
             for since in sinces
             for each in self.forge.issues(since, self.project.issue_label)
         }
-        is_whole = all(self._take(found[number]) for number in sorted(found))
+        is_complete = all(self._take(found[number]) for number in sorted(found))
         # While nothing changes the request stays the same, so that the forge can answer "not modified".
-        if is_whole and (found or link.issues_of != scope):
+        if is_complete and (found or link.issues_of != scope):
             store_unlocked(link, issues_of=scope, issues_read_to=self.started - OVERLAP)
         ended = self.rows.filter(issue__ended_at__isnull=False).exclude(reported=F("issue__ended_at"))
         for row in ended.select_related("issue"):
@@ -73,7 +73,7 @@ class _Following:
         if row and row.seen.get("read") == found.updated_at.isoformat():
             return True
         if row and found.state != "open":
-            self._let_merge_go_first(row)
+            self._note_closed_by_merge(row)
         is_settled = self.started - found.updated_at > timedelta(seconds=2)
         try:
             remarks = self.forge.issue_comments(found.number) if found.has_comments else []
@@ -84,23 +84,23 @@ class _Following:
         remarks = [remark for remark in remarks if not wording.mark_in(remark.body)]
         known = set(row.issue.comments.values_list("external_key", flat=True)) if row else set()
         is_held = row is not None and row.issue.assignee_id is not None
-        heard = {
+        waking_keys = {
             each.key for each in remarks if is_held and each.key not in known and self.forge.may_write(each)
         }
-        take_issue(
+        sync_issue(
             self.system,
             project=self.project,
             repository=self.forge.key,
             source=shorten(f"{self.forge.path} on {self.forge.name}", NAME_LENGTH),
             found=found,
             comments=[wording.comment_from(remark) for remark in remarks],
-            heard=heard,
+            waking_keys=waking_keys,
             is_settled=is_settled,
         )
         return True
 
-    def _let_merge_go_first(self, row: FollowedIssue) -> None:
-        """A forge closes an issue when a pull request that names it is merged. That is no cancelling."""
+    def _note_closed_by_merge(self, row: FollowedIssue) -> None:
+        """A forge closes an issue when a pull request that names it is merged. Ours must not be cancelled."""
         watched = PullRequest.objects.filter(workspace__issue=row.issue_id, is_watched=True)
         for each in watched.filter(repository=self.forge.key, state=PullRequest.State.OPEN):
             if each.number and self.forge.pull(each.number).state == "merged":

@@ -8,7 +8,7 @@ from agents.forge import actions, wording
 from agents.forge.base_branch import BaseBranch
 from agents.forge.clients.base import Forge
 from agents.forge.clients.errors import ForgeError, Refused
-from agents.forge.connection import alone, link_of, with_forge
+from agents.forge.connection import link_of, run_exclusively, with_forge
 from agents.forge.review import Review
 from agents.models import PullRequest
 from agents.workspace.branch import Branch
@@ -37,7 +37,7 @@ def merge_pull_request(issue_id: str, head: str) -> None:
         review = Review.of(issue, project)
         try:
             if is_wanted() and review.is_pushed and _passes_with_base(review) and is_wanted():
-                _ask(review, forge)
+                _request_merge(review, forge)
         except CheckStopped:
             pass
         except ForgeError:
@@ -46,7 +46,9 @@ def merge_pull_request(issue_id: str, head: str) -> None:
             review.stop(f"{issue} was accepted but cannot be merged. {refusal}")
 
     if (issue := accepted.select_related("project").first()) and (project := issue.project):
-        alone(project, "merging", partial(with_forge, project, partial(merge, issue, project), task="pulls"))
+        run_exclusively(
+            project, "merging", partial(with_forge, project, partial(merge, issue, project), task="pulls")
+        )
 
 
 def _passes_with_base(review: Review) -> bool:
@@ -75,7 +77,7 @@ def _passes_with_base(review: Review) -> bool:
     return passed
 
 
-def _ask(review: Review, forge: Forge) -> None:
+def _request_merge(review: Review, forge: Forge) -> None:
     row = review.row
     assert row.number
     try:
@@ -86,7 +88,7 @@ def _ask(review: Review, forge: Forge) -> None:
             store_unlocked(link_of(review.project), pulls_due_at=timezone.now())
         elif forge.pull(row.number).state == "open":
             actions.hold_merge(
-                review.system, issue=review.issue, reason=wording.held_up(row, refusal.message)
+                review.system, issue=review.issue, reason=wording.cannot_merge_yet(row, refusal.message)
             )
         store_unlocked(row, refused_at=timezone.now())
     else:

@@ -123,7 +123,7 @@ class _Push:
         return True
 
     def _has(self, theirs: str, head: str) -> bool:
-        """Not if they have gone back to an earlier commit, in order to drop what followed it."""
+        """Whether ours includes theirs. False if a person has reset the branch to drop pushed commits."""
         git, pushed = self.branch.git, self.row.pushed
         has_dropped = pushed and git.contains(head, pushed) and not git.contains(theirs, pushed)
         return git.contains(head, theirs) and not has_dropped

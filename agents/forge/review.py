@@ -1,4 +1,4 @@
-"""An issue whose changes are on a forge, or on their way there."""
+"""An issue whose changes are on a forge, or are about to be pushed there."""
 
 from dataclasses import dataclass
 

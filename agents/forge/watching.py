@@ -12,7 +12,7 @@ from agents.forge.answers import post_answers
 from agents.forge.base_branch import BaseBranch
 from agents.forge.clients.base import Forge, Job, Pull, Remark
 from agents.forge.clients.errors import Refused, Unavailable
-from agents.forge.connection import alone, link_of, with_forge
+from agents.forge.connection import link_of, run_exclusively, with_forge
 from agents.forge.merging import FORGE_MERGE_JOB
 from agents.forge.opening import open_pull_request
 from agents.forge.pushing import PUSH_JOB
@@ -29,7 +29,7 @@ State = PullRequest.State
 QUICKEST, SLOWEST, FOR_EACH = 15, 50, 2
 #: A CI service takes a moment to report that it has started.
 CI_STARTS_WITHIN = timedelta(seconds=20)
-CI_PATIENCE = timedelta(hours=2)
+CI_TIMEOUT = timedelta(hours=2)
 MERGE_RETRY = timedelta(seconds=45)
 LOGS_AT_ONCE = 3
 
@@ -52,17 +52,17 @@ def watch_pull_requests(project: Project) -> None:
         if count:
             with_forge(project, lambda forge: _watch_all(project, issues, forge), task="pulls")
 
-    if not alone(project, "watching", poll):
+    if not run_exclusively(project, "watching", poll):
         # The poll that is under way may have passed what this one was sent for.
         store_unlocked(link, pulls_due_at=started)
 
 
 def _watch_all(project: Project, issues: QuerySet[Issue], forge: Forge) -> None:
-    base, may_write = BaseBranch(project), _once_each(forge)
+    base, may_write = BaseBranch(project), _cached_may_write(forge)
     outages: list[Unavailable] = []
 
     def watch(issue: Issue) -> None:
-        # An error with a status may concern one pull request. Any other would meet the rest too.
+        # An HTTP error may concern one pull request. A lost connection or a rate limit concerns them all.
         if all(error.http_status for error in outages):
             try:
                 _Watch(Review.of(issue, project), forge, base, may_write).attempt()
@@ -74,7 +74,7 @@ def _watch_all(project: Project, issues: QuerySet[Issue], forge: Forge) -> None:
         raise outages[-1]
 
 
-def _once_each(forge: Forge) -> Callable[[Remark], bool]:
+def _cached_may_write(forge: Forge) -> Callable[[Remark], bool]:
     known: dict[int, bool] = {}
 
     def may_write(remark: Remark) -> bool:
@@ -107,7 +107,7 @@ class _Watch:
             return self._end_as_merged(pull)
         is_wanted = issue.project_id == review.project.id and review.project.uses_pull_requests
         if not (issue.is_open and is_wanted):
-            return self._wind_up(pull)
+            return self._close(pull)
         if pull and pull.state == "closed" and row.state == State.OPEN:
             return actions.record_closed(self.system, issue=issue, row=row)
         if pull and pull.state == "open" and row.state == State.CLOSED:
@@ -147,7 +147,7 @@ class _Watch:
         commit = pull.merge_commit or upstream or pull.head
         actions.record_merged(self.system, issue=self.issue, row=self.row, head=pull.head, commit=commit)
 
-    def _wind_up(self, pull: Pull | None) -> None:
+    def _close(self, pull: Pull | None) -> None:
         """If a person has moved the issue to done, its pull request is theirs to merge or close."""
         if pull and pull.state == "open":
             if self.issue.status == Status.DONE and self.issue.has_changes:
@@ -161,28 +161,28 @@ class _Watch:
         review, head = self.review, self.review.workspace.head
         was_accepted = review.is_in_review and self.issue.waits_for == Wait.MERGE
         remarks, jobs = self.forge.remarks(pull.number), []
-        feedback = self._news_in(remarks)
+        feedback = self._feedback_in(remarks)
         if review.is_in_review:
             post_answers(review, self.forge, remarks)
             jobs = self.forge.jobs(pull)
             feedback.failures = self._new_failures(jobs)
             feedback.conflict = self.base.conflict_with(review.workspace)
         if feedback or (review.is_in_review and self.row.overtaken):
-            # With no commit, it wakes nobody: the issue may have come to review since it was read.
+            # Without a `head` the author is not sent back, since the issue may have come to review only now.
             facts = {"head": head if review.is_in_review else "", "forge": self.forge.name}
-            actions.take_feedback(self.system, issue=self.issue, row=self.row, feedback=feedback, **facts)
+            actions.apply_feedback(self.system, issue=self.issue, row=self.row, feedback=feedback, **facts)
         note = f"{self.row} {_ci_words(jobs)}"
         if note != self.issue.pull_request_note:
             actions.describe(self.system, issue=self.issue, note=note)
         if was_accepted and self.issue.waits_for == Wait.MERGE:
             self._merge_when_ready(pull, jobs)
 
-    def _news_in(self, remarks: list[Remark]) -> actions.Feedback:
+    def _feedback_in(self, remarks: list[Remark]) -> actions.Feedback:
         feedback, seen = actions.Feedback(), set(self.row.seen)
         for remark in sorted(remarks, key=lambda each: each.created_at):
             has_words = remark.body.strip() or remark.verdict == "asked for changes"
             if has_words and remark.key not in seen and not wording.mark_in(remark.body):
-                (feedback.remarks if self.may_write(remark) else feedback.unheard).append(remark)
+                (feedback.remarks if self.may_write(remark) else feedback.ignored).append(remark)
         return feedback
 
     def _new_failures(self, jobs: list[Job]) -> list[OutsideComment]:
@@ -196,20 +196,20 @@ class _Watch:
         now, states = timezone.now(), {job.state for job in jobs}
         age, branch = now - (self.row.pushed_at or now), self.review.project.branch
         is_waiting = "pending" in states or pull.is_undecided or (not jobs and age < CI_STARTS_WITHIN)
-        is_resting = (
+        is_backing_off = (
             self.issue.waits_on_id and self.row.refused_at and now - self.row.refused_at < MERGE_RETRY
         )
         if "failed" in states:
             obstacle = "its CI has failed"
         elif is_waiting:
-            obstacle = "its checks have not ended in two hours" * (age > CI_PATIENCE)
+            obstacle = "its checks have not ended in two hours" * (age > CI_TIMEOUT)
         else:
             obstacle = pull.obstacle if pull.base == branch else f"it is no longer aimed at {branch}"
         if obstacle:
-            reason = wording.held_up(self.row, obstacle)
+            reason = wording.cannot_merge_yet(self.row, obstacle)
             if reason != self.issue.wait_reason:
                 actions.hold_merge(self.system, issue=self.issue, reason=reason)
-        elif not (is_waiting or is_resting):
+        elif not (is_waiting or is_backing_off):
             enqueue(FORGE_MERGE_JOB, self.issue.id, pull.head)
 
 

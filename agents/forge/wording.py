@@ -33,7 +33,7 @@ def marks_in(remarks: Iterable[Remark]) -> set[str]:
 
 
 def title_of(issue: Issue) -> str:
-    return shorten(f"{issue}: {_inert(issue.title)}", TITLE_LENGTH)
+    return shorten(f"{issue}: {_without_references(issue.title)}", TITLE_LENGTH)
 
 
 def description_of(pull_request: PullRequest) -> str:
@@ -48,7 +48,7 @@ def description_of(pull_request: PullRequest) -> str:
 
 
 def answer_of(workspace: Workspace, comment: Comment, body: str) -> str:
-    parts = [_said(comment, body), _check_of(workspace) if comment.is_result else ""]
+    parts = [_quoted(comment, body), _check_of(workspace) if comment.is_result else ""]
     return marked("\n\n".join(filter(None, parts)), comment.id)
 
 
@@ -65,7 +65,7 @@ def closing_of(issue: Issue) -> str:
     return f"Closed, since {_link_to(issue)} {why}."
 
 
-def held_up(pull_request: PullRequest, obstacle: str) -> str:
+def cannot_merge_yet(pull_request: PullRequest, obstacle: str) -> str:
     named = f"[{str(pull_request).capitalize()}]({pull_request.url})"
     return f"{named} cannot be merged yet: {obstacle.rstrip('.')}. It is merged as soon as that changes."
 
@@ -76,16 +76,16 @@ def _link_to(issue: Issue) -> str:
 
 def _result_of(issue: Issue) -> str:
     result = issue.comments.filter(is_result=True).select_related("author").order_by("-number").first()
-    return _said(result, result.body) if result else ""
+    return _quoted(result, result.body) if result else ""
 
 
-def _said(comment: Comment, body: str) -> str:
+def _quoted(comment: Comment, body: str) -> str:
     """As a quotation, in which GitLab runs no quick action such as /merge, and no block stays open."""
-    quoted = "".join(f"\n> {line}" for line in _inert(shorten(body, TEXT_LENGTH)).splitlines())
-    return f"From {_inert(str(comment.author))}:\n{quoted}"
+    quoted = "".join(f"\n> {line}" for line in _without_references(shorten(body, TEXT_LENGTH)).splitlines())
+    return f"From {_without_references(str(comment.author))}:\n{quoted}"
 
 
-def _inert(text: str) -> str:
+def _without_references(text: str) -> str:
     """An unseen joiner keeps the board's @names and #numbers from notifying or closing the forge's."""
     return _REFERENCE.sub("\\g<0>\u2060", text)
 

@@ -78,7 +78,7 @@ class Digest:
 def digest_for(actor: Actor, since: datetime | None = None, *, most: int = 20) -> Digest:
     until = timezone.now()
     since = since or until - USUAL_SPAN
-    # With chats, none of which ends, so that the count needs only the index.
+    # No chat ever ends, and without the filter on chats the count needs only the index.
     ended = Issue.with_chats.filter(
         company=actor.company_id, status__in=ENDED, ended_at__gt=since, ended_at__lte=until
     )

@@ -46,13 +46,12 @@ def stuck_work(actor: Actor, most: int) -> tuple[list[Stuck], int]:
     found = Issue.objects.select_related(*RELATED).defer("description").in_bulk(ids[:most])
     issues = [found[id] for id in ids[:most] if id in found]
     moves = next_moves(issues, actor.company)
-    return [Stuck(issue, move, _reason(actor, issue)) for issue in issues if (move := moves[issue.id])], len(
-        ids
-    )
+    stuck = [Stuck(issue, move, _reason(actor, issue)) for issue in issues if (move := moves[issue.id])]
+    return stuck, len(ids)
 
 
-def besides(stuck: list[Stuck], needs: list[Need]) -> list[Stuck]:
-    """For a page that shows both, each issue once."""
+def except_listed(stuck: list[Stuck], needs: list[Need]) -> list[Stuck]:
+    """Without the issues that are among the needs, so that a page shows each once."""
     listed = {need.issue.id for need in needs if need.issue}
     return [each for each in stuck if each.issue.id not in listed]
 

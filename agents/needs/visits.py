@@ -28,7 +28,7 @@ def note_visit(person: Member) -> datetime | None:
     return last_visit_at
 
 
-def start_afresh(person: Member, since: datetime) -> None:
+def start_digest_at(person: Member, since: datetime) -> None:
     _store(person, timezone.now(), since)
 
 

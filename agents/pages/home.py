@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from agents.models import Run
 from agents.needs.digest import digest_for
-from agents.needs.stuck import MOST_COUNTED, besides
-from agents.needs.visits import note_visit, start_afresh
+from agents.needs.stuck import MOST_COUNTED, except_listed
+from agents.needs.visits import note_visit, start_digest_at
 from company.access.actor import Actor
 from company.access.queries import colleagues
 from company.models import Member
@@ -39,7 +39,7 @@ def show_home(request: HttpRequest, actor: Actor) -> HttpResponse:
         "digest": digest,
         "has_visited": last_visit is not None,
         "needs": digest.needs[:NEEDS],
-        "stuck": besides(digest.stuck, digest.needs),
+        "stuck": except_listed(digest.stuck, digest.needs),
         "most_counted": MOST_COUNTED,
         "choices": Choices(actor),
         "held": cards_of(actor, first_ids(held.order_by("priority", "number"), 2 * ROWS)),
@@ -56,7 +56,7 @@ def clear_digest(request: HttpRequest, actor: Actor) -> None:
     """Up to when the page was drawn, so that what has ended since is not missed."""
     now = timezone.now().timestamp()
     drawn_at = min(whole_number(request, "until", 0, 2**53) / 1e6 or now, now)
-    start_afresh(actor.member, datetime.fromtimestamp(drawn_at, UTC))
+    start_digest_at(actor.member, datetime.fromtimestamp(drawn_at, UTC))
 
 
 urlpatterns = [

@@ -13,7 +13,7 @@ from agents.actions.profiles import retry_profile
 from agents.models import ModelProfile
 from agents.needs.items import Kind, describe
 from agents.needs.query import find_needs, updates_for
-from agents.needs.stuck import besides, stuck_work
+from agents.needs.stuck import except_listed, stuck_work
 from agents.spend.shortfalls import shortfalls
 from company.access.actor import Actor
 from company.access.queries import find
@@ -46,7 +46,7 @@ def show(request: HttpRequest, actor: Actor) -> HttpResponse:
     context |= {
         "needs": needs,
         "count": len(found),
-        "stuck": besides(stuck_work(actor, SHOWN)[0], needs),
+        "stuck": except_listed(stuck_work(actor, SHOWN)[0], needs),
         "budgets": [] if any(need.kind == Kind.BUDGET for need in needs) else shortfalls(actor.company),
         "choices": Choices(actor),
         "last_readable": _readable(actor).aggregate(last=Max("id"))["last"],

@@ -17,7 +17,7 @@ from tasks.models import InboxItem, Issue, Reason, Wait
 from tasks.queries import open_items
 
 Kind = ChatMessage.Kind
-#: A shorter wait passes for thinking.
+#: A shorter wait is not explained, since it looks like the model thinking.
 NOTICEABLE = timedelta(seconds=10)
 _THEN: dict[str, str] = {
     Wait.BUDGET: "It answers once an owner has raised that budget.",
@@ -81,7 +81,7 @@ def take_unread(run: Run) -> list[ChatMessage]:
     return unread
 
 
-def call_off(waiting: QuerySet[ChatMessage], agent: Member, why: str) -> bool:
+def cancel_unread(waiting: QuerySet[ChatMessage], agent: Member, why: str) -> bool:
     """Say in each chat that these unread messages will get no answer. Returns whether there were any."""
     chats = list(Issue.with_chats.filter(pk__in=waiting.values("issue")))
     waiting.update(waits_for=None)

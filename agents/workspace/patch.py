@@ -7,7 +7,7 @@ DIFF_BYTES, READ_BYTES = 500_000, 32 * 2**20
 _CUT = b"[The diff is cut here. The branch has all of it.]\n"
 
 
-def within_limit(patch: bytes, most_files: int) -> bytes:
+def shortened_patch(patch: bytes, most_files: int) -> bytes:
     """The largest files' diffs are cut, so that a lock file or a bundle hides no other file."""
     if len(patch) <= DIFF_BYTES:
         return patch

@@ -144,7 +144,7 @@ def _fixed_parts(box: Sandbox) -> tuple[Any, ...]:
 
 
 @contextmanager
-def lasting_sandbox() -> Iterator[RunSandbox]:
+def sandbox_for_run() -> Iterator[RunSandbox]:
     """For the run that this thread executes."""
     token = _current.set(sandbox := RunSandbox())
     try:

@@ -6,7 +6,7 @@ from agents.models import Workspace
 from agents.workspace.actions import Changes, record_changes, record_saved
 from agents.workspace.branch import Branch
 from agents.workspace.lifecycle import workspace_of
-from agents.workspace.patch import READ_BYTES, within_limit
+from agents.workspace.patch import READ_BYTES, shortened_patch
 from agents.workspace.worktree import remove
 from company.access.actor import Actor
 from company.access.vault import redact
@@ -47,7 +47,7 @@ def _changes_in(branch: Branch, head: str) -> Changes:
         for added, removed, path in counts[:LISTED_FILES]
     ]
     patch = branch.git.raw(*_DIFF, "--patch", base, head, most=READ_BYTES) if files else b""
-    return Changes(head, storable(within_limit(patch, LISTED_FILES).decode(errors="replace")), files)
+    return Changes(head, storable(shortened_patch(patch, LISTED_FILES).decode(errors="replace")), files)
 
 
 def keep_work(issue_id: UUID) -> bool:

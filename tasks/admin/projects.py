@@ -5,7 +5,7 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 from company.access.actor import Actor
 from company.admin.archivable import ArchivableAdmin
 from company.admin.base import register, without_fields
-from company.web.admin.fields import SecretField
+from company.web.admin.fields import new_secret_field
 from company.web.admin.forms import ActionForm
 from tasks.actions.archiving import archive_project
 from tasks.actions.projects import HOST_SETTINGS, OWNER_SETTINGS, create_project, update_project
@@ -13,11 +13,7 @@ from tasks.models import Project
 
 
 class ProjectForm(ActionForm):
-    forge_token = SecretField(
-        label="New token",
-        required=False,
-        help_text="Stored encrypted, and never shown again. Leave it empty to keep the present one.",
-    )
+    forge_token = new_secret_field(label="New token")
 
     def clean_delivery(self) -> str:
         return self.cleaned_data["delivery"] or self.instance.delivery

@@ -65,7 +65,7 @@ class _Worded:
         return summaries(Issue.objects.filter(pk__in=ids).order_by("-number"))[:]
 
 
-@get("companies/{company}/issues", list[IssueSummary], remembered=True)
+@get("companies/{company}/issues", list[IssueSummary], cached=True)
 def list_issues(actor: Actor, query: IssueFilter) -> Mapped | _Newest | _Merged | _Worded:
     """A company's issues, newest first."""
     if not query.model_fields_set:

@@ -44,16 +44,16 @@ _cache = SizedCache[str, _Page](CACHE_BYTES)
 
 class Api:
     def __init__(
-        self, name: str, base: str, token: str, headers: Mapping[str, str], *, is_hosts: bool
+        self, name: str, base: str, token: str, headers: Mapping[str, str], *, may_be_private: bool
     ) -> None:
-        """`is_hosts`: the instance's owner named the address, so it may be private or behind a proxy."""
+        """`may_be_private` if the instance's owner named the address. It may then be behind a proxy too."""
         self.name, self.base = name, httpx.URL(f"{base}/")
-        self._token, self._headers, self._is_hosts = token, headers, is_hosts
+        self._token, self._headers, self._may_be_private = token, headers, may_be_private
         self._client = httpx.Client(
             headers={"User-Agent": "Pulseboard"},
             timeout=SOCKET_SECONDS,
             verify=tls_context(),
-            trust_env=is_hosts,
+            trust_env=may_be_private,
         )
         #: By the latest response: the time on the forge's clock, and how much of its rate limit is left.
         self.now, self.share_left = datetime.now(UTC), 1.0
@@ -145,7 +145,7 @@ class Api:
         self, method: str, url: httpx.URL, headers: Mapping[str, str], body: Any, is_own: bool, tail: bool
     ) -> tuple[httpx.Response, bytes]:
         release_connection()
-        guard = {} if is_own and self._is_hosts else {"trace": _refuse_private_peer}
+        guard = {} if is_own and self._may_be_private else {"trace": _refuse_private_peer}
         content, deadline = bytearray(), time.monotonic() + RESPONSE_SECONDS
         request = partial(self._client.stream, method, url, headers=headers, json=body, extensions=guard)
         try:

@@ -75,13 +75,17 @@ class Forge(ABC):
     #: The parameter for the size of a page, with the largest that is allowed by default.
     page_size: ClassVar[dict[str, int]] = {"per_page": 100}
 
-    def __init__(self, repo_url: str, api_url: str, token: str, *, is_hosts: bool) -> None:
+    def __init__(self, repo_url: str, api_url: str, token: str, *, may_be_private: bool) -> None:
         site, path = _split(repo_url)
         derived, self.path = self.locate(site, path, api_url.rstrip("/"))
         if "/" not in self.path:
             raise Refused("The repository URL must end with the repository's owner and name.")
         self.api = Api(
-            self.name, api_url.rstrip("/") or derived, token, self.headers(token), is_hosts=is_hosts
+            self.name,
+            api_url.rstrip("/") or derived,
+            token,
+            self.headers(token),
+            may_be_private=may_be_private,
         )
 
     def connect(self) -> None:
@@ -172,5 +176,5 @@ def _split(repo_url: str) -> tuple[str, str]:
     return site, parts.path.strip("/").removesuffix(".git")
 
 
-def stamp(time: datetime | None) -> str:
+def timestamp_of(time: datetime | None) -> str:
     return f"{time:%Y-%m-%dT%H:%M:%SZ}" if time else ""

@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from agents.forge.clients.base import ForgeIssue, Job, Pull, Remark, stamp
+from agents.forge.clients.base import ForgeIssue, Job, Pull, Remark, timestamp_of
 from agents.forge.clients.errors import Refused
 from agents.forge.clients.hub import Hub, issue_of, remark_of, review_of, status_of
 
@@ -115,7 +115,7 @@ class Gitea(Hub):
         return self.api.linked_log(str(self.api.base.join(f"{job.url}/logs")))
 
     def issues(self, since: datetime | None, label: str) -> Iterator[ForgeIssue]:
-        wanted = {"since": stamp(since), "labels": "" if since or "," in label else label}
+        wanted = {"since": timestamp_of(since), "labels": "" if since or "," in label else label}
         return map(issue_of, self.listed("issues", type="issues", state="all" if since else "open", **wanted))
 
     def issue_comments(self, number: int) -> list[Remark]:

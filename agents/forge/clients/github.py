@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from agents.forge.clients.base import ForgeIssue, Job, Pull, Remark, stamp
+from agents.forge.clients.base import ForgeIssue, Job, Pull, Remark, timestamp_of
 from agents.forge.clients.errors import Refused
 from agents.forge.clients.hub import Hub, issue_of, remark_of, review_of, status_of
 
@@ -126,7 +126,7 @@ class GitHub(Hub):
 
     def issues(self, since: datetime | None, label: str) -> Iterator[ForgeIssue]:
         # The filter takes a comma for "and".
-        wanted = {"since": stamp(since), "labels": "" if since or "," in label else label}
+        wanted = {"since": timestamp_of(since), "labels": "" if since or "," in label else label}
         listing = self.listed("issues", state="all" if since else "open", **wanted)
         return (issue_of(each) for each in listing if not each.get("pull_request"))
 

@@ -3,7 +3,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from agents.forge.clients.base import Forge, ForgeIssue, Job, Pull, Remark, stamp
+from agents.forge.clients.base import Forge, ForgeIssue, Job, Pull, Remark, timestamp_of
 from agents.forge.clients.errors import Refused
 
 DEVELOPER = 30
@@ -101,7 +101,7 @@ class GitLab(Forge):
     def issues(self, since: datetime | None, label: str) -> Iterator[ForgeIssue]:
         # The filter takes "none" and "any" for keywords.
         is_plain = not since and label.lower() not in ("none", "any")
-        wanted = {"updated_after": stamp(since), "labels": label if is_plain else ""}
+        wanted = {"updated_after": timestamp_of(since), "labels": label if is_plain else ""}
         listing = self.listed("issues", state="all" if since else "opened", **wanted)
         # Everyone in the company can read the board, and agents write to pull requests.
         return (_issue_of(each) for each in listing if not each["confidential"])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from company.models import Bot
 
-#: A listener looks up at least this often, to renew its lease.
+#: `listen` yields at least this often, so that its listener can renew its lease.
 POLL_SECONDS = 10
 #: In UTF-16 code units, after escaping. A block of Slack holds 3,000, and a message of Telegram 4,096.
 TEXT_LENGTH = 2900
@@ -62,7 +62,7 @@ class Client(ABC):
 
     @abstractmethod
     def listen(self, bot: Bot) -> Generator[Incoming | None, None, None]:
-        """None says that all is well. The service is told that one was taken when the next is asked for."""
+        """Yields None while idle. A message is acknowledged only when the next one is asked for."""
 
     @abstractmethod
     def send(self, chat: str, message: Outgoing) -> str:

@@ -9,8 +9,7 @@ from agents.notifications.bots.base import POLL_SECONDS, Client, Identity, Incom
 from agents.notifications.bots.websocket import WebSocket
 from company.db.transactions import release_connection
 from company.models import Bot, Channel
-from tasks.intake.services import chat as chats
-from tasks.intake.services.chat import Outcome, PostError
+from tasks.intake.services.chat import Credentials, Outcome, PostError
 from tasks.intake.services.slack import WRITTEN_BY_PEOPLE, Slack, plain_text
 from tasks.queries import open_items
 
@@ -56,7 +55,7 @@ class SlackClient(Client):
     def _messages(self, method: str, query: dict[str, str]) -> Iterator[dict[str, Any]]:
         try:
             while query:
-                page = Slack().call(self._bot, method, query, as_form=True)
+                page = Slack().call(self._credentials, method, query, as_form=True)
                 yield from page["messages"]
                 cursor = page.get("response_metadata", {}).get("next_cursor")
                 query = query | {"cursor": cursor} if cursor else {}
@@ -74,21 +73,23 @@ class SlackClient(Client):
             ]
             link = {"type": "context", "elements": [{"type": "mrkdwn", "text": f"<{escape(message.link)}>"}]}
             address["blocks"] = [_section(message.text), link, {"type": "actions", "elements": buttons}]
-        return Slack().post(self._bot, address, f"{message.text}\n\n{message.link}".strip())
+        return Slack().post(self._credentials, address, f"{message.text}\n\n{message.link}".strip())
 
     def remove_buttons(self, key: str, text: str) -> None:
         chat, _, ts = key.partition(":")
         self._call("chat.update", channel=chat, ts=ts, text=escape(text), blocks=[_section(text)])
 
     @property
-    def _bot(self) -> chats.Bot:
-        return chats.Bot(self.api_base or Slack.api_base, self.token)
+    def _credentials(self) -> Credentials:
+        return Credentials(self.api_base or Slack.api_base, self.token)
 
     def _call(self, method: str, **payload: Any) -> dict[str, Any]:
-        return Slack().call(self._bot, method, payload)
+        return Slack().call(self._credentials, method, payload)
 
     def _socket_url(self) -> str:
-        return Slack().call(self._bot._replace(token=self.app_token), "apps.connections.open", {})["url"]
+        return Slack().call(self._credentials._replace(token=self.app_token), "apps.connections.open", {})[
+            "url"
+        ]
 
 
 def _text(text: str) -> dict[str, Any]:

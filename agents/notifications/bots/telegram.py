@@ -7,8 +7,7 @@ from typing import Any
 
 from agents.notifications.bots.base import POLL_SECONDS, Client, Identity, Incoming, Outgoing
 from company.models import Bot
-from tasks.intake.services import chat as chats
-from tasks.intake.services.chat import Outcome, PostError
+from tasks.intake.services.chat import Credentials, Outcome, PostError
 from tasks.intake.services.telegram import Telegram
 
 _FILES = ("photo", "document", "voice", "audio", "video", "video_note")
@@ -42,18 +41,18 @@ class TelegramClient(Client):
         address: dict[str, Any] = {"chat_id": chat}
         if row := [{"text": label, "callback_data": value} for label, value in message.buttons]:
             address["reply_markup"] = {"inline_keyboard": [row]}
-        return Telegram().post(self._bot, address, f"{message.text}\n\n{message.link}".strip())
+        return Telegram().post(self._credentials, address, f"{message.text}\n\n{message.link}".strip())
 
     def remove_buttons(self, key: str, text: str) -> None:
         chat, _, number = key.partition(":")
         self._call("editMessageReplyMarkup", chat_id=chat, message_id=int(number))
 
     @property
-    def _bot(self) -> chats.Bot:
-        return chats.Bot(self.api_base or Telegram.api_base, self.token)
+    def _credentials(self) -> Credentials:
+        return Credentials(self.api_base or Telegram.api_base, self.token)
 
     def _call(self, method: str, **payload: Any) -> Any:
-        return Telegram().call(self._bot, method, payload)
+        return Telegram().call(self._credentials, method, payload)
 
 
 def _pressed(press: dict[str, Any]) -> Incoming | None:

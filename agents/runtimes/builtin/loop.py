@@ -23,7 +23,7 @@ from agents.runtimes.builtin.tool_use import ToolUse
 from agents.tools.base import Tool
 from agents.tools.toolbox import require_usable, tools_for
 from agents.workspace.preparing import prepare_soon
-from agents.workspace.run_sandbox import RunSandbox, lasting_sandbox
+from agents.workspace.run_sandbox import RunSandbox, sandbox_for_run
 from company.access.vault import seal
 from company.core.errors import Refusal
 
@@ -35,7 +35,7 @@ MALFORMED = "Error: your tool call could not be parsed. Send it again, with vali
 
 def work(live: LiveRun) -> None:
     """Continue from the run's last step, until a tool ends the run or an `Interruption` is raised."""
-    with lasting_sandbox() as sandbox:
+    with sandbox_for_run() as sandbox:
         _loop(live, sandbox)
 
 

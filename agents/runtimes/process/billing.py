@@ -23,10 +23,10 @@ class Billing:
         self.live, preset = live, config.program
         self.is_metered = live.agent.model_id is not None
         folder = config.sign_in(live.company.issue_prefix)
-        # One among the project's secrets counts too, since the program cannot tell whom it is meant for.
+        # A key among the project's secrets counts too, since the program would find it and use it.
         secrets = live.issue.project.secrets.values_list("name", flat=True) if live.issue.project else []
         has_key = bool({*config.env, *secrets} & set(preset.key_variables))
-        #: Any other refusal for using too much is a failure, which goes to a person in the end.
+        #: Only a plan's limit is waited out. Without a plan, such a refusal is an ordinary failure.
         self.may_have_plan = bool(config.preset) and not (self.is_metered or has_key)
         # For a program that we do not know, the owner's naming of a folder is all that there is to go by.
         is_signed_in = preset.is_signed_in(folder) if preset.credentials else bool(config.sign_in_folder)
@@ -48,7 +48,7 @@ class Billing:
         if self.is_plan and any(lacks_tokens(it, 1) for it in budgets_with_tree_cap(live.member, live.issue)):
             reserve_for_run(live, 0, self.config.program.title, 0, free_tokens=1)
 
-    def keep_up(self, report: Report) -> None:
+    def book_plan_tokens(self, report: Report) -> None:
         """Book a plan's tokens as they are reported, so that its budgets can stop it."""
         if self.is_plan and (report.input_tokens, report.output_tokens) != self._booked:
             with company_transaction(self.live.company.id):

@@ -15,7 +15,7 @@ HOW_TO_REPORT = """\
 The board's tools are on the MCP server `pulseboard` ($PULSEBOARD_MCP_URL), and its REST API is at \
 $PULSEBOARD_API_URL/api. Both take the bearer token $PULSEBOARD_API_KEY. Your working folder is this \
 issue's workspace. Git is read-only there: `finish` commits your files and runs the project's check."""
-BACK_AGAIN = """\
+RESUMED = """\
 You are back on this issue, and your earlier conversation is above. A call that has no result there may or \
 may not have happened, and what you had left running has ended. This is how things stand now."""
 
@@ -24,7 +24,7 @@ def brief(live: LiveRun, context: Context, session: StoredSession, command: str)
     briefing = compose(context)
     instructions = live.scrub(f"{briefing.system}\n\n{HOW_TO_REPORT}")
     system = instructions if session.needs(instructions) else ""
-    parts = [BACK_AGAIN if session.facts.id else "", briefing.user, _approvals(live)]
+    parts = [RESUMED if session.facts.id else "", briefing.user, _approvals(live)]
     with live.next_step():
         pass_start_gate(live, context, command)
         step = live.add_step(

@@ -40,7 +40,7 @@ class Conversation:
         self._ends_at = math.inf
         self._was_stopped = False
 
-    def equip(self, box: Sandbox, launch: Launch) -> Sandbox:
+    def extend_sandbox(self, box: Sandbox, launch: Launch) -> Sandbox:
         """The sandbox, with what this program needs as well."""
         writable = [launch.folder, *([self.preset.shared_part(launch.sign_in)] if launch.sign_in else [])]
         return replace(
@@ -62,26 +62,26 @@ class Conversation:
             should_stop=lambda: time.monotonic() >= self._ends_at,
             is_held_up=lambda: self.listener.is_held_up,
         )
-        with _furnished(session, preset, launch):
+        with _with_program_files(session, preset, launch):
             if preset.protocol == "acp":
                 key = env.get("PULSEBOARD_API_KEY", "")
-                outcome = self._talk(start, launch, cwd=str(session.access.folder), key=key, prompt=prompt)
+                outcome = self._run_acp(start, launch, cwd=str(session.access.folder), key=key, prompt=prompt)
             else:
-                outcome = self._read(start, prompt)
-        has_only_lingered = outcome.stopped == ON_REQUEST and self.report.is_over and not self._was_stopped
-        return Outcome(0, outcome.output) if has_only_lingered else outcome
+                outcome = self._run_streaming(start, prompt)
+        had_finished = outcome.stopped == ON_REQUEST and self.report.is_over and not self._was_stopped
+        return Outcome(0, outcome.output) if had_finished else outcome
 
-    def _read(self, start: Callable[..., Outcome], prompt: str) -> Outcome:
+    def _run_streaming(self, start: Callable[..., Outcome], prompt: str) -> Outcome:
         reader = _READERS[self.preset.protocol](self.listener, self.report)
 
         def receive(chunk: bytes) -> None:
             self.mailbox.post(reader.receive, chunk)
 
-        outcome = self._attend(partial(start, stdin=prompt.encode(), on_output=receive))
+        outcome = self._serve_until_exit(partial(start, stdin=prompt.encode(), on_output=receive))
         reader.receive(b"\n")
         return outcome
 
-    def _talk(self, start: Callable[..., Outcome], launch: Launch, **opening: Any) -> Outcome:
+    def _run_acp(self, start: Callable[..., Outcome], launch: Launch, **opening: Any) -> Outcome:
         from agents.runtimes.process.protocols.acp import AcpClient  # slow to import
 
         ours, theirs = socket.socketpair()
@@ -98,11 +98,11 @@ class Conversation:
             return outcome
 
         try:
-            return self._attend(run_to_the_last_message)
+            return self._serve_until_exit(run_to_the_last_message)
         finally:
             talk.cancel()
 
-    def _attend(self, start: Callable[[], Outcome]) -> Outcome:
+    def _serve_until_exit(self, start: Callable[[], Outcome]) -> Outcome:
         program = in_background(start)
         try:
             self.mailbox.serve(program, self._tick)
@@ -121,7 +121,7 @@ class Conversation:
 
 
 @contextmanager
-def _furnished(session: Session, preset: Preset, launch: Launch) -> Iterator[None]:
+def _with_program_files(session: Session, preset: Preset, launch: Launch) -> Iterator[None]:
     """From inside the sandbox, since the program may have left links in its folder that lead anywhere."""
     links = {launch.folder / name: target for name, target in preset.links(launch).items()}
     for name, text in preset.files(launch).items():

@@ -15,8 +15,8 @@ from tasks.models import Approval, Wait
 
 _COMMAND = [Tool("run_command", str, Effect.OUTSIDE, doing="running a command")]
 _CHANGE = [Tool(name, str, Effect.OUTSIDE, doing="editing files") for name in ("edit_file", "write_file")]
-#: Ours that do what a program's tool of this kind does. One of an unknown kind could do anything.
-_LIKE = {
+#: For each kind of a program's tool, the built-in tools whose gates apply. An unknown kind could do anything.
+_COUNTERPARTS = {
     "execute": _COMMAND,
     "other": _COMMAND,
     **dict.fromkeys(("edit", "delete", "move"), _CHANGE),
@@ -25,18 +25,18 @@ _LIKE = {
     "search": [Tool("search_files", str, Effect.READ, doing="searching files")],
 }
 #: A model words these anew each time, and they do not change what a call does.
-_REMARKS = ("description", "justification", "timeout")
+_INCIDENTAL_ARGUMENTS = ("description", "justification", "timeout")
 # What a program does without asking cannot be gated, so its start is gated as one write.
 _START = Tool("start_program", str, Effect.OUTSIDE)
 
 
 def counterpart_of(call: ToolCall) -> Tool | None:
-    return _LIKE[call.kind][0] if call.kind in _LIKE and call.kind != "other" else None
+    return _COUNTERPARTS[call.kind][0] if call.kind in _COUNTERPARTS and call.kind != "other" else None
 
 
 def require_permitted(context: Context, call: ToolCall, arguments: dict[str, Any]) -> None:
     """The board's own tools are left to its MCP server, which gates them."""
-    tools = _LIKE.get(call.kind, [])
+    tools = _COUNTERPARTS.get(call.kind, [])
 
     def require_all() -> str:
         for tool in tools:
@@ -44,7 +44,7 @@ def require_permitted(context: Context, call: ToolCall, arguments: dict[str, Any
         return ""
 
     if tools:
-        shown = {name: value for name, value in arguments.items() if name not in _REMARKS}
+        shown = {name: value for name, value in arguments.items() if name not in _INCIDENTAL_ARGUMENTS}
         call_gated(
             tools[0], context, {"tool": call.name} | shown if call.kind == "other" else shown, require_all
         )

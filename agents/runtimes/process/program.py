@@ -44,7 +44,7 @@ def run_program(live: LiveRun) -> None:
         if at_limit := _Start(live, config).execute():
             fallback = wait_or_fall_back(live, config, at_limit)
             live.agent.model = fallback
-            _Start(live, config, aside=f" with {fallback}, while its plan is at its limit").execute()
+            _Start(live, config, doing_suffix=f" with {fallback}, while its plan is at its limit").execute()
     except RunOver:
         raise
     except Refusal as refusal:
@@ -54,8 +54,8 @@ def run_program(live: LiveRun) -> None:
 class _Start:
     """One start of the program, from its reservation to its run's outcome."""
 
-    def __init__(self, live: LiveRun, config: ProcessConfig, aside: str = "") -> None:
-        self.live, self.context, self.aside = live, context_of(live), aside
+    def __init__(self, live: LiveRun, config: ProcessConfig, doing_suffix: str = "") -> None:
+        self.live, self.context, self.doing_suffix = live, context_of(live), doing_suffix
         self.billing = Billing(live, config)
         self.config, self.preset = self.billing.config, config.program
         self.invocation = Invocation(live, self.config, self.preset.name)
@@ -67,15 +67,15 @@ class _Start:
         with self.invocation.beginning():
             self.billing.require_tokens()
             token = mint_key("One run", member=live.member, run_id=live.run.id)[1]
-            live.set_doing(f"running {self.preset.title}{self.aside}")
+            live.set_doing(f"running {self.preset.title}{self.doing_suffix}")
         try:
             box, session = self._open_workspace(self.context)
-            recorder = Recorder(self.invocation, self.billing, session, token, self.aside)
+            recorder = Recorder(self.invocation, self.billing, session, token, self.doing_suffix)
             resumed = bool(session.facts.id)
-            outcome = self._converse(box, session, recorder)
+            outcome = self._run_program(box, session, recorder)
         finally:
             self.billing.settle(self.invocation, self.report)
-        session.remember(self.report, live.run)
+        session.record_use(self.report, live.run)
         self.report.failure = clip(recorder.hide_secrets(self.report.failure), 150)
         refusals = "" if outcome.ok and not self.report.failure else note_on(box.traffic.take_refusals())
         ending = clip(recorder.hide_secrets(outcome.report + refusals), 2000)
@@ -91,7 +91,7 @@ class _Start:
             session.forget()
             with live.transaction():
                 self.invocation.note("Its session could not be resumed, so it starts afresh.")
-            return _Start(live, self.config, self.aside).execute()
+            return _Start(live, self.config, self.doing_suffix).execute()
         if self.report.failure:
             with live.transaction():
                 raise defer_or_fail(live, [CallError(ErrorKind.TRANSIENT, self.report.failure)])
@@ -113,7 +113,7 @@ class _Start:
             session.forget()
         return box, session
 
-    def _converse(self, box: Sandbox, session: StoredSession, recorder: Recorder) -> Outcome:
+    def _run_program(self, box: Sandbox, session: StoredSession, recorder: Recorder) -> Outcome:
         live, config = self.live, self.config
         prompt = brief(live, self.context, session, config.command)
         self.report.earlier = session.facts.totals
@@ -126,7 +126,7 @@ class _Start:
             is_reply=self.context.is_reply,
         )
         conversation = Conversation(config, recorder, self.report)
-        with board_access(live, conversation.equip(box, launch), recorder.token) as access:
+        with board_access(live, conversation.extend_sandbox(box, launch), recorder.token) as access:
             launch = replace(launch, mcp_url=access.mcp_url, gateway=access.gateway)
             env = unseal(live.company, live.agent.pk, config.env) | access.environment()
             env |= {"PULSEBOARD_MAX_COST_USD": str(config.max_cost_usd)} if config.max_cost_usd else {}

@@ -35,12 +35,12 @@ class Recorder(Listener):
     """Once the run is over it stores nothing, but listens on: the program's last words say what it used."""
 
     def __init__(
-        self, invocation: Invocation, billing: Billing, session: StoredSession, token: str, aside: str
+        self, invocation: Invocation, billing: Billing, session: StoredSession, token: str, doing_suffix: str
     ) -> None:
         self.invocation, self.live = invocation, invocation.live
         self.billing, self.session, self.token = billing, session, token
-        #: Follows what the card says that the agent is doing.
-        self.aside = aside
+        #: Added to what the card says that the agent is doing, such as the name of a fallback.
+        self.doing_suffix = doing_suffix
         #: Why the run cannot go on. It takes effect once the program has ended.
         self.interruption: Interruption | None = None
         self._lines: list[str] = []
@@ -68,7 +68,7 @@ class Recorder(Listener):
         self._began[call.id] = time.monotonic()
         if tool := counterpart_of(call):
             with suppress(RunOver), self.live.transaction():
-                self.live.set_doing(tool.doing + self.aside)
+                self.live.set_doing(tool.doing + self.doing_suffix)
 
     def tool_ended(self, call: ToolCall, result: str, *, failed: bool) -> None:
         self._tool_calls += 1
@@ -91,7 +91,7 @@ class Recorder(Listener):
                 seconds=now - self._began.pop(call.id, now),
                 totals=totals | ({"tainted": True} if context.tainted else {}),
             )
-            self.live.set_doing(f"thinking{self.aside}")
+            self.live.set_doing(f"thinking{self.doing_suffix}")
 
     def why_refused(self, call: ToolCall) -> str:
         live = self.live
@@ -140,8 +140,8 @@ class Recorder(Listener):
         elif len(self._lines) > 1:
             self._lines = [self.take_lines()]
         try:
-            self.billing.keep_up(report)
-            self._keep_time()
+            self.billing.book_plan_tokens(report)
+            self._count_time()
         except Interruption as interruption:
             self._interrupt(interruption)
 
@@ -155,7 +155,7 @@ class Recorder(Listener):
     def hide_secrets(self, text: str) -> str:
         return storable(self.live.scrub(text.replace(self.token, REDACTED)))
 
-    def _keep_time(self) -> None:
+    def _count_time(self) -> None:
         """A wait for the check, or the machine's sleep, counts as it does against the program's timeout."""
         invocation, passed = self.invocation, self._ticks.lap()
         self.is_held_up = invocation.awaits_check()

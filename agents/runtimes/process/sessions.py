@@ -52,7 +52,7 @@ class StoredSession:
         return self.facts.tokens > FULL * (window or USUAL_WINDOW)
 
     def needs(self, instructions: str) -> bool:
-        """Whether these have to be sent. They count as had after `confirm_instructions`."""
+        """Whether these have to be sent. They count as received after `confirm_instructions`."""
         self._sent = sha256(instructions.encode()).hexdigest()
         return not self.facts.id or self.facts.instructions != self._sent
 
@@ -60,7 +60,7 @@ class StoredSession:
         """The model has answered, so the prompt is in the session."""
         self.update(instructions=self._sent)
 
-    def remember(self, report: Report, run: Run) -> None:
+    def record_use(self, report: Report, run: Run) -> None:
         """Keep what the next start must know: how long the session is, and what it has been billed for."""
         if self.facts.id:
             calls = run.steps.filter(kind=Step.Kind.MODEL).order_by("-number")

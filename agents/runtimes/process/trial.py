@@ -38,7 +38,9 @@ def try_agent(preset: Preset) -> Verdict:
     with tempfile.TemporaryDirectory() as work, tempfile.TemporaryDirectory() as own:
         launch = Launch(Path(own), sign_in=config.sign_in())
         policy = Policy(Company(installs_packages=False), extra_hosts=preset.hosts)
-        with conversation.equip(policy.apply(Sandbox(Path(work)), Path(own)), launch).open() as session:
+        with conversation.extend_sandbox(
+            policy.apply(Sandbox(Path(work)), Path(own)), launch
+        ).open() as session:
             outcome = conversation.run(session, launch, PROMPT, {})
     said = clip(report.failure or outcome.report, 200)
     if report.lacks_sign_in:

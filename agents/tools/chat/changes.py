@@ -17,12 +17,12 @@ from tasks.models import Attachment, Issue, Priority, Status
 from tasks.queries import get_issue
 
 
-def _leads(context: Context) -> bool:
+def _may_set_goals(context: Context) -> bool:
     role = context.actor.member.role
     return bool(role and role.creates_top_level)
 
 
-@chat_tool(Effect.BOARD, when=_leads, gate=if_tainted)
+@chat_tool(Effect.BOARD, when=_may_set_goals, gate=if_tainted)
 def set_goal(
     context: Context, title: str, description: str = "", project: str = "", files: Identifiers | None = None
 ) -> str:
@@ -35,8 +35,8 @@ def set_goal(
         project=project_named(actor, project, None) if project else None,
     )
     plan = goal.issues.get(plans_goal=True)
-    _hand_over(context, files, plan)
-    return _tell(context, f"Set the goal “{goal}”, planned in {plan}.")
+    _copy_attachments(context, files, plan)
+    return _announce(context, f"Set the goal “{goal}”, planned in {plan}.")
 
 
 @chat_tool(Effect.BOARD, gate=if_tainted)
@@ -66,8 +66,8 @@ def create_issue(
         project=project_named(actor, project, None) if project else inherited,
         blockers=[get_issue(actor, name, "blocked_by") for name in blocked_by or [] if name],
     )
-    _hand_over(context, files, issue)
-    return _tell(context, f"Created {issue} “{issue.title}” for {issue.assignee or issue.assignee_role}.")
+    _copy_attachments(context, files, issue)
+    return _announce(context, f"Created {issue} “{issue.title}” for {issue.assignee or issue.assignee_role}.")
 
 
 @chat_tool(Effect.BOARD, when=lambda context: context.can_use("update_issue"), gate=if_tainted)
@@ -96,12 +96,12 @@ def update_issue(
         changes["status"] = Status(status) if status and not cancel else Status.CANCELLED
     before = _facts_of(found)
     editing.update_issue(actor, issue=found, comment=note, **changes)
-    changed = [fact for fact in _facts_of(found) if fact not in before] + ["new description"] * bool(
-        description
-    )
+    changed = [fact for fact in _facts_of(found) if fact not in before]
+    if description:
+        changed.append("new description")
     if not (changed or note):
         raise AgainstRule(f"Nothing changed. {found} has {', '.join(before)}.")
-    return _tell(context, f"Changed {found} “{found.title}”: {', '.join(changed) or 'added a note'}.")
+    return _announce(context, f"Changed {found} “{found.title}”: {', '.join(changed) or 'added a note'}.")
 
 
 def _facts_of(issue: Issue) -> list[str]:
@@ -116,9 +116,9 @@ def _facts_of(issue: Issue) -> list[str]:
 def comment(context: Context, issue: str, body: str, files: Identifiers | None = None) -> str:
     """Comment on an issue, as to change its direction. Whoever works on it reads this at their next step."""
     found = get_issue(context.actor, issue)
-    _hand_over(context, files, found)
+    _copy_attachments(context, files, found)
     comments.add_comment(context.actor, issue=found, body=body)
-    return _tell(context, f"Commented on {found} “{found.title}”.")
+    return _announce(context, f"Commented on {found} “{found.title}”.")
 
 
 @chat_tool(Effect.BOARD)
@@ -136,7 +136,7 @@ def finish(context: Context, summary: str) -> Ending:
     return Ending("Answered.")
 
 
-def _hand_over(context: Context, names: list[str] | None, issue: Issue) -> None:
+def _copy_attachments(context: Context, names: list[str] | None, issue: Issue) -> None:
     """Copy attachments out of the chat, which nobody else can see."""
     known = {fold(each.name): each for each in context.issue.attachments.order_by("created_at")}
     for name in names or []:
@@ -151,7 +151,7 @@ def _copy(context: Context, attachment: Attachment, issue: Issue) -> None:
         documents.attach(context.actor, issue=issue, file=File(content, name=attachment.name))
 
 
-def _tell(context: Context, change: str) -> str:
+def _announce(context: Context, change: str) -> str:
     assert context.live
     say(context.issue, Kind.CHANGE, change, context.live.run)
     return change

@@ -36,9 +36,8 @@ class Page:
             proxy = {"proxyServer": self._variables.get("http_proxy", "direct://")}
             # Chromium's own rule is to send no loopback address to a proxy.
             bypass = {"proxyBypassList": f"<-loopback>,{self._variables.get('no_proxy', '')}"}
-            self._context = self.chromium.call("Target.createBrowserContext", **proxy, **bypass)[
-                "browserContextId"
-            ]
+            created = self.chromium.call("Target.createBrowserContext", **proxy, **bypass)
+            self._context = created["browserContextId"]
             self.chromium.call("Browser.setDownloadBehavior", behavior="deny", browserContextId=self._context)
         self._show_newest_tab()
         return self
@@ -135,9 +134,8 @@ class Page:
         self._tab = others[0] if others else self.chromium.call("Target.createTarget", **blank)["targetId"]
         for tab in set(tabs) - {self._tab}:
             self.chromium.call("Target.closeTarget", targetId=tab)
-        self._target = self.chromium.call("Target.attachToTarget", targetId=self._tab, flatten=True)[
-            "sessionId"
-        ]
+        attached = self.chromium.call("Target.attachToTarget", targetId=self._tab, flatten=True)
+        self._target = attached["sessionId"]
         self.events.forget_requests()
         for domain in ("Page", "Runtime", "Log", "Network"):
             self._call(f"{domain}.enable")
@@ -147,9 +145,8 @@ class Page:
 
     def _helper(self, name: str, *arguments: str) -> Any:
         expression = f"{_HELPERS}.{name}(...{json.dumps(arguments)})"
-        return _result_of(self._call("Runtime.evaluate", expression=expression, returnByValue=True)).get(
-            "value"
-        )
+        reply = self._call("Runtime.evaluate", expression=expression, returnByValue=True)
+        return _result_of(reply).get("value")
 
     def _call(self, method: str, /, **params: Any) -> Message:
         return self.chromium.call(method, self._target, **params)

@@ -50,6 +50,12 @@ class SecretField(forms.CharField):
         return super().to_python(_unsealed(value) if value and _KEPT in value else value)
 
 
+def new_secret_field(label: str) -> SecretField:
+    """For a row that may have a secret already."""
+    keeping = "Stored encrypted, and never shown again. Leave it empty to keep the present one."
+    return SecretField(label=label, required=False, help_text=keeping)
+
+
 def _unsealed(kept: str) -> str:
     # The mark inside tells it from a stored secret's ciphertext, which must not be opened here.
     with suppress(InvalidToken, ValueError):

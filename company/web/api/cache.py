@@ -13,7 +13,7 @@ LARGEST_PAGE = 200_000
 _pages: dict[str, tuple[int, Page]] = {}
 
 
-def recall(company: Company, address: str, read: Callable[[], Page]) -> Page:
+def cached_page(company: Company, address: str, read: Callable[[], Page]) -> Page:
     # The revision was loaded before the page is read, so a write in between can only cause a cache miss.
     revision = company.revision.number
     if (kept := _pages.get(address)) and kept[0] == revision:

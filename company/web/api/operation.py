@@ -13,7 +13,7 @@ from company.access.actor import Actor
 from company.db.transactions import in_turn
 from company.db.unlocked import restartable
 from company.web.api import idempotency
-from company.web.api.cache import recall
+from company.web.api.cache import cached_page
 from company.web.api.callers import Caller
 from company.web.api.parsing import parse_body, parse_query, read_body, read_upload
 from company.web.api.paths import resolve
@@ -36,7 +36,7 @@ class Operation:
     #: Needs no token.
     public: bool = False
     #: A list that is the same for every member, and changes only when its company is written to.
-    remembered: bool = False
+    cached: bool = False
 
     @cached_property
     def types(self) -> dict[str, Any]:
@@ -104,7 +104,7 @@ class Operation:
             return body, page.offset + count if len(rows) > count else None
 
         body, next_offset = (
-            recall(actor.company, request.get_full_path(), read) if actor and self.remembered else read()
+            cached_page(actor.company, request.get_full_path(), read) if actor and self.cached else read()
         )
         response = self._response(body)
         if next_offset is not None:

@@ -32,7 +32,7 @@ class PostError(Exception):
         self.outcome, self.retry_after = outcome, retry_after
 
 
-class Bot(NamedTuple):
+class Credentials(NamedTuple):
     api_base: str
     token: str
 
@@ -43,11 +43,13 @@ class Chat(Service):
     token_pattern: str
 
     @abstractmethod
-    def post(self, bot: Bot, address: dict[str, Any], text: str) -> str:
+    def post(self, bot: Credentials, address: dict[str, Any], text: str) -> str:
         """Post the text as plain text, cut to the service's limit. Returns the new message's key."""
 
-    def bot_of(self, source: Source) -> Bot:
-        return Bot(source.api_base or self.api_base, reveal(source.bot_token) if source.bot_token else "")
+    def bot_of(self, source: Source) -> Credentials:
+        return Credentials(
+            source.api_base or self.api_base, reveal(source.bot_token) if source.bot_token else ""
+        )
 
 
 def title_of(text: str) -> str:

@@ -11,7 +11,16 @@ from company.core.http import retry_after_of
 from company.core.text import shorten
 from company.web.api.parsing import parse_body
 from tasks.intake.services.base import Handshake, Headers, Id, Message, Payload, same, signature_of
-from tasks.intake.services.chat import COMMANDS, Bot, Chat, Outcome, PostError, outcome_of, send, title_of
+from tasks.intake.services.chat import (
+    COMMANDS,
+    Chat,
+    Credentials,
+    Outcome,
+    PostError,
+    outcome_of,
+    send,
+    title_of,
+)
 
 #: A request signed longer ago could be a replay attack.
 FRESH_SECONDS = 300
@@ -106,7 +115,7 @@ class Slack(Chat):
             address={"channel": said.channel, "thread_ts": said.thread_ts or said.ts},
         )
 
-    def post(self, bot: Bot, address: dict[str, Any], text: str) -> str:
+    def post(self, bot: Credentials, address: dict[str, Any], text: str) -> str:
         inert = {"mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
         # Cut after escaping, and never through an entity.
         text = re.sub(r"&[a-z]*…$", "…", shorten(escape(text), TEXT_LENGTH))
@@ -114,7 +123,7 @@ class Slack(Chat):
         return f"{address['channel']}:{reply.get('ts')}"
 
     def call(
-        self, bot: Bot, method: str, payload: dict[str, Any], *, as_form: bool = False
+        self, bot: Credentials, method: str, payload: dict[str, Any], *, as_form: bool = False
     ) -> dict[str, Any]:
         headers = {"Authorization": f"Bearer {bot.token}"}
         if not as_form:

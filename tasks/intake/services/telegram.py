@@ -9,7 +9,7 @@ from pydantic import Field
 from company.db.transactions import release_connection
 from company.web.api.parsing import parse_body
 from tasks.intake.services.base import Headers, Message, Payload, same
-from tasks.intake.services.chat import COMMANDS, Bot, Chat, PostError, outcome_of, send, title_of
+from tasks.intake.services.chat import COMMANDS, Chat, Credentials, PostError, outcome_of, send, title_of
 from tasks.models.intake import Source
 
 #: In UTF-16 code units, which is how Telegram measures text.
@@ -100,7 +100,7 @@ class Telegram(Chat):
         # If the bot's name is unknown, obey `pause` but not `resume`, which is the safe side.
         return message.command == "resume"
 
-    def post(self, bot: Bot, address: dict[str, Any], text: str) -> str:
+    def post(self, bot: Credentials, address: dict[str, Any], text: str) -> str:
         units = text.encode("utf-16-le")
         if len(units) > 2 * TEXT_LENGTH:
             text = units[: 2 * (TEXT_LENGTH - 1)].decode("utf-16-le", errors="ignore") + "…"
@@ -108,7 +108,7 @@ class Telegram(Chat):
         payload = {**address, "text": text, "link_preview_options": {"is_disabled": True}}
         return f"{address['chat_id']}:{self.call(bot, 'sendMessage', payload)['message_id']}"
 
-    def call(self, bot: Bot, method: str, payload: dict[str, Any]) -> Any:
+    def call(self, bot: Credentials, method: str, payload: dict[str, Any]) -> Any:
         response, reply = send(f"{bot.api_base}/bot{bot.token}/{method}", payload, {})
         if reply.get("ok"):
             return reply["result"]

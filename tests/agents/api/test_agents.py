@@ -171,7 +171,7 @@ def test_settings_secrets_channels_and_projects(acme, api, company):
 
 def test_an_agents_patch_to_done_runs_the_projects_check(acme, api, company):
     project = {"name": "Site", "checkCommand": "echo two tests fail; false", "isTrusted": True}
-    issue = {"title": "Mend", "projectId": api.post(f"{company}/projects", project)["id"]}
+    issue = {"title": "Fix", "projectId": api.post(f"{company}/projects", project)["id"]}
     path, engineer = f"issues/{api.post(f'{company}/issues', issue)['id']}", Api.of(acme.engineer)
     engineer.post(f"{path}/checkout")
     for status in ("done", "in_review"):

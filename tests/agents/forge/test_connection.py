@@ -114,7 +114,7 @@ def test_the_token_follows_no_redirect_and_a_private_address_needs_the_host(tmp_
 
     with serving(record) as other, serving(redirect) as forge:
         token = {"Authorization": "Bearer the-token"}
-        with closing(ForgeApi("Forge", forge.url, "the-token", token, is_hosts=True)) as client:
+        with closing(ForgeApi("Forge", forge.url, "the-token", token, may_be_private=True)) as client:
             with pytest.raises(Refused, match="redirects to"):
                 client.get("repos/a/b")
             with pytest.raises(Unavailable, match="private address"):
@@ -123,7 +123,7 @@ def test_the_token_follows_no_redirect_and_a_private_address_needs_the_host(tmp_
             with pytest.MonkeyPatch.context() as patch:
                 patch.setattr(api, "refuse_private", lambda peer: None)
                 assert (client.log("logs/1"), received) == ("the log", [None])
-        client = ForgeApi("Forge", other.url, "the-token", token, is_hosts=False)
+        client = ForgeApi("Forge", other.url, "the-token", token, may_be_private=False)
         with closing(client), pytest.raises(Unavailable, match="private address"):
             client.get("repos/a/b")
         git(tmp_path, "init", "--bare")

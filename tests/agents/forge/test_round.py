@@ -66,7 +66,7 @@ def test_from_finishing_through_ci_review_and_a_conflict_to_the_merge(acme, mode
     answer = call("comment", body=f"#{asked} It is 4 now.")
     briefing = work(write(4), answer, call("finish", summary="All nits are fixed."))
     assert all(part in briefing for part in ("**wanda** wrote on `prices.txt`, line 1", "Nit 0", "Nit 3"))
-    assert Activity.objects.filter(verb="pull_request.unheard").count() == 1
+    assert Activity.objects.filter(verb="pull_request.comment_ignored").count() == 1
     board.poll_until(lambda: any("All nits" in body for body, _ in team.said(number)))
     assert [line for body, line in team.said(number) if "It is 4 now." in body] == [1]
 

@@ -30,7 +30,7 @@ def test_an_engineer_fails_the_check_mends_it_and_is_reviewed_and_merged(acme, m
         call("finish", summary="Done."),
         call("edit_file", path="prices.txt", old="BROKEN", new="9"),
         call("commit", message="Raise the price of tea"),
-        call("finish", summary="Mended."),
+        call("finish", summary="Fixed."),
     )
     reviewer = in_turn(
         [call("read_file", path="prices.txt"), call("read_diff")], call("accept", note="Good.")

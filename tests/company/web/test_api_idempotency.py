@@ -41,7 +41,7 @@ def test_a_key_belongs_to_one_request_and_one_token(outsider, issues):
 def test_a_refused_request_leaves_its_key_unused(outsider, issues):
     api = Api.of(outsider, **KEY)
     api.post(issues, {"title": " "}, status=400)
-    api.post(issues, {"title": "Mended"}, status=201)
+    api.post(issues, {"title": "Fixed"}, status=201)
 
 
 def test_the_effect_is_undone_if_its_reply_cannot_be_kept(outsider, issues, monkeypatch):

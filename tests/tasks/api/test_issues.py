@@ -223,7 +223,7 @@ def test_documents_keep_their_versions_and_files_their_bytes(acme, api):
     assert api.post(f"{path}/attachments", {"file": "text"}, status=400)["details"]["field"] == "file"
 
 
-def test_a_polled_list_is_remembered_only_until_a_write_and_only_for_members(
+def test_a_polled_list_is_cached_only_until_a_write_and_only_for_members(
     acme, outsider, django_assert_num_queries
 ):
     api, address, issue = Api.of(acme.owner), f"companies/{acme.company.id}/issues", acme.issue()

@@ -59,8 +59,8 @@ class AcpClient:
         self._is_prompting = self._is_cancelled = False
         self._has_asked = False
         self._usage: dict[str, int] = {}
-        self._words: list[str] = []
-        #: What has been told of each call that has not ended.
+        self._text: list[str] = []
+        #: The merged updates of each call that has not ended.
         self._calls: dict[str, dict[str, Any]] = {}
 
     async def talk(self, channel: socket.socket, launch: Launch, *, cwd: str, key: str, prompt: str) -> None:
@@ -112,7 +112,7 @@ class AcpClient:
             PROTOCOL_VERSION, client_info=schema.Implementation(name="pulseboard", version=VERSION)
         )
         can = hello.agent_capabilities or schema.AgentCapabilities()
-        board = _board if can.mcp_capabilities and can.mcp_capabilities.http else _board_on_streams
+        board = _board_on_http if can.mcp_capabilities and can.mcp_capabilities.http else _board_on_stdio
         servers = [board(launch.mcp_url, key)] if launch.mcp_url else []
         place: dict[str, Any] = {"cwd": cwd, "mcp_servers": servers}
         can_resume = can.session_capabilities and can.session_capabilities.resume is not None
@@ -190,7 +190,7 @@ class AcpClient:
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
                 self.report.has_called_model = True
-                self._words.append(text)
+                self._text.append(text)
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 call = self._note_call(update)
                 if update.status in ("completed", "failed"):
@@ -200,23 +200,23 @@ class AcpClient:
 
     def _note_call(self, update: Any) -> ToolCall:
         """Each update holds only what has changed."""
-        self._end_words()
+        self._flush_text()
         self.report.has_called_model = True
         is_new = update.tool_call_id not in self._calls
-        told = self._calls.setdefault(update.tool_call_id, {})
-        told |= {name: value for name, value in update.model_dump(mode="json").items() if value}
+        state = self._calls.setdefault(update.tool_call_id, {})
+        state |= {name: value for name, value in update.model_dump(mode="json").items() if value}
         # The title may later change to what the call works on.
-        told.setdefault("first_title", told.get("title", ""))
-        call = _tool_call(told)
+        state.setdefault("first_title", state.get("title", ""))
+        call = _tool_call(state)
         if is_new:
             self.mailbox.post(self.listener.tool_began, call)
         return call
 
     async def _end_call(self, call: ToolCall, *, failed: bool) -> None:
-        told = self._calls.pop(call.id)
-        parts = [part.get("content") or part.get("path") for part in told.get("content", [])]
+        state = self._calls.pop(call.id)
+        parts = [part.get("content") or part.get("path") for part in state.get("content", [])]
         self.mailbox.post(
-            self.listener.tool_ended, call, text_of(parts or told.get("raw_output")), failed=failed
+            self.listener.tool_ended, call, text_of(parts or state.get("raw_output")), failed=failed
         )
         # An agent that never asks may give no better moment than this.
         if not (self._has_asked or self._calls) and await self.mailbox.call(self.listener.has_news):
@@ -232,24 +232,24 @@ class AcpClient:
 
     def _end_turn(self) -> None:
         """A call that was cut off may have done something, so it belongs in the trace too."""
-        self._end_words()
-        for told in self._calls.values():
-            if not told.get("was_stopped"):
-                self.mailbox.post(self.listener.tool_ended, _tool_call(told), NO_RESULT, failed=True)
+        self._flush_text()
+        for state in self._calls.values():
+            if not state.get("was_stopped"):
+                self.mailbox.post(self.listener.tool_ended, _tool_call(state), NO_RESULT, failed=True)
         self._calls.clear()
 
-    def _end_words(self) -> None:
-        if words := "".join(self._words).strip():
+    def _flush_text(self) -> None:
+        if words := "".join(self._text).strip():
             self.mailbox.post(self.listener.said, words)
-        self._words.clear()
+        self._text.clear()
 
 
-def _board(url: str, key: str) -> Any:
+def _board_on_http(url: str, key: str) -> Any:
     header = schema.HttpHeader(name="Authorization", value=f"Bearer {key}")
     return schema.HttpMcpServer(type="http", name="pulseboard", url=url, headers=[header])
 
 
-def _board_on_streams(url: str, key: str) -> Any:
+def _board_on_stdio(url: str, key: str) -> Any:
     variables = {"PULSEBOARD_MCP_URL": url, "PULSEBOARD_API_KEY": key}
     env = [schema.EnvVariable(name=name, value=value) for name, value in variables.items()]
     return schema.McpServerStdio(
@@ -257,17 +257,17 @@ def _board_on_streams(url: str, key: str) -> Any:
     )
 
 
-def _tool_call(told: dict[str, Any]) -> ToolCall:
-    id, kind, given = told["tool_call_id"], told.get("kind", "other"), told.get("raw_input")
+def _tool_call(state: dict[str, Any]) -> ToolCall:
+    id, kind, given = state["tool_call_id"], state.get("kind", "other"), state.get("raw_input")
     if isinstance(given, dict):
         arguments = given
     else:
         # Gemini CLI gives a title, which for a command is the command, and the texts of an edit.
-        arguments = {"command" if kind == "execute" else "title": told.get("title", "")}
-        for part in told.get("content", []):
+        arguments = {"command" if kind == "execute" else "title": state.get("title", "")}
+        for part in state.get("content", []):
             if part["type"] == "diff":
                 arguments = {"path": part["path"], "content": part["new_text"]}
-    names = (told.get("name", ""), id, told["first_title"])
+    names = (state.get("name", ""), id, state["first_title"])
     if kind == "other" and (own := next(filter(None, map(board_tool_in, names)), "")):
         return ToolCall(id, own, "board", arguments)
-    return ToolCall(id, told.get("name") or told["first_title"] or "tool", kind, arguments)
+    return ToolCall(id, state.get("name") or state["first_title"] or "tool", kind, arguments)
