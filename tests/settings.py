@@ -20,6 +20,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 else:
     # Most tests are one long transaction, which must outlast a slow step on a busy machine.
     del DATABASES["default"]["OPTIONS"]["options"]
+# Otherwise each new test client lists every static file first.
+WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # No test may call a model server that happens to run on this machine.
 LOCAL_MODEL_SERVERS = []

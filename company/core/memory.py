@@ -2,6 +2,9 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+#: Python's default of 700 new objects would start several collections in every request.
+YOUNG_OBJECTS = 20_000
+
 
 @contextmanager
 def gc_frozen() -> Iterator[None]:
@@ -11,4 +14,5 @@ def gc_frozen() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
         gc.enable()

@@ -27,6 +27,8 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import BigIntegerField, Expression, F, QuerySet
 from django.db.models.sql import UpdateQuery
 
+from company.db.statements import execute
+
 P = ParamSpec("P")
 R = TypeVar("R")
 Shape = tuple[Any, ...]
@@ -34,10 +36,6 @@ Shape = tuple[Any, ...]
 Update = tuple[QuerySet[Any], dict[str, Any]]
 
 SHAPES_KEPT = 128
-
-
-class Statement(str):
-    """SQL that is run often, so PostgreSQL is asked to keep its plan."""
 
 
 def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, list[R]]:
@@ -48,7 +46,7 @@ def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, list[R]]:
         sql, parameters = compiler.as_sql()
         converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
         compiler.get_converters = lambda columns: converters
-        return rows, compiler, Statement(sql), parameters
+        return rows, compiler, sql, parameters
 
     @wraps(build)
     def fetch(*arguments: Any) -> list[R]:
@@ -57,8 +55,12 @@ def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, list[R]]:
         except EmptyResultSet:
             return []
         connection = connections[DEFAULT_DB_ALIAS]
-        bound = _bind(parameters, arguments, connection)
-        compiler = _copy_with(compiler, connection=connection, as_sql=lambda: (sql, bound))
+        found = execute(connection, sql, _bind(parameters, arguments, connection)).rows
+        if not found:
+            return []
+        if compiler.has_extra_select:
+            found = [row[: compiler.col_count] for row in found]
+        compiler = _copy_with(compiler, connection=connection, execute_sql=lambda *_, **__: [found])
         rows = _copy_with(rows, _query=_copy_with(rows.query, get_compiler=lambda *_, **__: compiler))
         return list(rows._iterable_class(rows))
 
@@ -74,7 +76,7 @@ def prepared_update(build: Callable[P, Update]) -> Callable[P, int]:
         query = rows.query.chain(UpdateQuery)
         query.add_update_values(values)
         sql, parameters = query.get_compiler(using=DEFAULT_DB_ALIAS).as_sql()
-        return Statement(sql), parameters
+        return sql, parameters
 
     @wraps(build)
     def update(*arguments: Any) -> int:
@@ -83,9 +85,7 @@ def prepared_update(build: Callable[P, Update]) -> Callable[P, int]:
         except EmptyResultSet:
             return 0
         connection = connections[DEFAULT_DB_ALIAS]
-        with connection.cursor() as cursor:
-            cursor.execute(sql, _bind(parameters, arguments, connection))
-            return cursor.rowcount
+        return execute(connection, sql, _bind(parameters, arguments, connection)).matched
 
     return update  # type: ignore[return-value]
 

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 
-from company.db.prepared import Statement, prepared
+from company.db.prepared import prepared
+from company.db.statements import execute
 from company.db.transactions import atomically
 
 M = TypeVar("M", bound=Model)
@@ -19,11 +20,9 @@ def insert(row: M) -> M:
     """As `row.save(force_insert=True)`, for a model with no files."""
     meta, connection = row._meta, connections[DEFAULT_DB_ALIAS]
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
-    values = [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
-    with connection.cursor() as cursor:
-        cursor.execute(_insert_sql(type(row)), values)
-        if meta.auto_field:
-            [(row.pk,)] = cursor.fetchall()
+    returned = execute(connection, _insert_sql(type(row)), _for_database(row, fields, connection)).rows
+    if meta.auto_field:
+        [(row.pk,)] = returned
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 
@@ -34,10 +33,7 @@ def store(row: Model, **values: Any) -> None:
     sql, fields = _update_sql(type(row), tuple(values))
     for name, value in values.items():
         setattr(row, name, value)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            sql, [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
-        )
+    execute(connection, sql, _for_database(row, fields, connection))
 
 
 def store_unlocked(row: Model, **values: Any) -> None:
@@ -53,6 +49,10 @@ def load(model: type[M], id: Any) -> M:
     raise model.DoesNotExist(f"No {model._meta.verbose_name} has that id.")  # type: ignore[attr-defined]
 
 
+def _for_database(row: Model, fields: list[Any], connection: Any) -> list[Any]:
+    return [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+
+
 @cache
 def _by_id(model: type[Model]) -> Any:
     return prepared(lambda id: model._base_manager.filter(pk=id))
@@ -64,7 +64,7 @@ def _insert_sql(model: type[Model]) -> str:
     columns = [f'"{field.column}"' for field in meta.concrete_fields if field is not meta.auto_field]
     returning = f' RETURNING "{meta.auto_field.column}"' if meta.auto_field else ""
     slots = ", ".join(["%s"] * len(columns))
-    return Statement(f'INSERT INTO "{meta.db_table}" ({", ".join(columns)}) VALUES ({slots}){returning}')
+    return f'INSERT INTO "{meta.db_table}" ({", ".join(columns)}) VALUES ({slots}){returning}'
 
 
 @cache
@@ -72,5 +72,4 @@ def _update_sql(model: type[Model], names: tuple[str, ...]) -> tuple[str, list[A
     meta = model._meta
     fields: list[Any] = [meta.get_field(name) for name in names]
     changes = ", ".join(f'"{field.column}" = %s' for field in fields)
-    sql = Statement(f'UPDATE "{meta.db_table}" SET {changes} WHERE "{meta.pk.column}" = %s')
-    return sql, [*fields, meta.pk]
+    return f'UPDATE "{meta.db_table}" SET {changes} WHERE "{meta.pk.column}" = %s', [*fields, meta.pk]

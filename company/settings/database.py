@@ -13,10 +13,12 @@ def _sqlite(path: Path | str) -> dict[str, Any]:
     options = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
+        # Compiling a statement takes longer than running it, and a run alone uses more than the default 128.
+        "cached_statements": 512,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
     # A connection reads the query planner's statistics only when it opens.
-    return {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "CONN_MAX_AGE": 120, "OPTIONS": options}
+    return {"ENGINE": "company.db.sqlite3", "NAME": path, "CONN_MAX_AGE": 120, "OPTIONS": options}
 
 
 def _postgres(named: dict[str, Any]) -> dict[str, Any]:

@@ -15,11 +15,13 @@ from tests.support.waiting import wait_until
 
 AXE = next((Path(__file__).parent / "vendor").glob("axe-*.js"))
 PATIENCE_MS = 30_000
+# The first draws no window of its own around each page, which is most of the time of a short test.
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 @pytest.fixture(scope="package")
 def browser():
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     assert program, "Browser tests need Chromium on PATH."
     expect.set_options(timeout=PATIENCE_MS)
     # Playwright keeps an event loop on this thread, which Django takes for asynchronous code.

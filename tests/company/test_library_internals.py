@@ -14,7 +14,7 @@ from celery.beat import Service
 from celery.worker import state
 from django import forms
 from django.contrib import admin
-from django.db import connection
+from django.db import DataError, OperationalError, connection, transaction
 from django.db.backends.postgresql import base as postgresql
 from granian.constants import Interfaces
 from granian.server import MTServer
@@ -27,8 +27,7 @@ from unfold.admin import ModelAdmin
 from agents.llm.client import load_litellm
 from agents.telemetry import otlp
 from company.celery import app
-from company.db.postgres.statements import PreparingCursor
-from company.db.prepared import Statement
+from company.db.statements import execute
 from company.ops.server import broker
 
 
@@ -63,19 +62,29 @@ def test_unfold_leaves_saving_and_deleting_to_djangos_views():
 
 
 def test_djangos_postgresql_backend_has_the_parts_that_are_overridden():
-    assert parameters_of(postgresql.DatabaseWrapper.create_cursor) == ["self", "name"]
     assert parameters_of(postgresql.DatabaseWrapper.get_new_connection) == ["self", "conn_params"]
-    assert parameters_of(postgresql.Cursor.execute)[:3] == ["self", "query", "params"]
+
+
+def test_a_repeated_statement_keeps_percent_signs_and_text(db):
+    for text in ("é %s ?", "'"):
+        assert execute(connection, "SELECT '5%%' || %s", [text]).rows == [(f"5%{text}",)]
 
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="It needs PostgreSQL.")
-def test_psycopg_runs_statements_through_the_preparing_cursor(db):
-    sql = Statement("SELECT 1 + %s")
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [2])
-        assert cursor.fetchall() == [(3,)]
-        assert isinstance(cursor.cursor, PreparingCursor)
-    assert sql in connection.connection.prepared_calls
+def test_a_prepared_statement_outlasts_a_rollback_and_raises_djangos_errors(transactional_db):
+    sql = "SELECT 6 / %s, now()"
+    with pytest.raises(DataError, match="division by zero"), transaction.atomic():
+        [(_, began)] = execute(connection, sql, [2]).rows
+        assert execute(connection, sql, [3]).rows == [(2, began)] and began.utcoffset().seconds == 0
+        execute(connection, sql, [0])
+    assert execute(connection, sql, [6]).rows[0][0] == 1
+    plans = "SELECT count(*) FROM pg_prepared_statements WHERE statement = %s"
+    assert execute(connection, plans, [sql % "$1"]).rows == [(1,)]
+
+    for sql in ("SELECT pg_terminate_backend(pg_backend_pid())", "SELECT 1"):
+        with pytest.raises(OperationalError):
+            execute(connection, sql, [])
+    connection.close()
 
 
 def test_drf_keeps_djangos_request(rf):

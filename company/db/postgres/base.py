@@ -3,18 +3,24 @@
 import select
 from typing import Any
 
-from django.db.backends.postgresql import base
+from django.db.backends.postgresql import base, operations
 
-from company.db.postgres.statements import Operations, PreparingCursor
+from company.db.postgres.statements import PreparedStatement, statement_for
+
+
+class Operations(operations.DatabaseOperations):
+    def last_executed_query(self, cursor: Any, sql: Any, params: Any) -> Any:
+        if isinstance(cursor, PreparedStatement):
+            return self.compose_sql(sql, params)
+        return super().last_executed_query(cursor, sql, params)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     pool: Any
     ops_class = Operations
 
-    def create_cursor(self, name: str | None = None) -> Any:
-        self.connection.cursor_factory = PreparingCursor
-        return super().create_cursor(name)
+    def cursor_for(self, sql: str) -> Any:
+        return statement_for(self.connection, sql) or self.create_cursor()
 
     # The pool's own health check costs a round trip, and sleeps ever longer after each dead connection.
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:

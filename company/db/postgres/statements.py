@@ -1,30 +1,69 @@
-"""Has the server keep the plans of prepared queries. Planning one takes longer than running it."""
+"""Statements whose plans the server keeps. Planning a small query takes longer than running it.
 
+psycopg can do this too, but it forgets every plan at each rollback, and its cursor looks up how to read each
+column anew for each query. So these use its wrapper of libpq.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
-from django.db.backends.postgresql import base, operations
-
-from company.db.prepared import Statement
+import psycopg
+from psycopg.adapt import PyFormat, Transformer
+from psycopg.pq import ConnStatus, ExecStatus, Format, TransactionStatus
 
 MOST_PER_CONNECTION = 300
+_TIMESTAMP = psycopg.adapters.types["timestamptz"].oid
 
 
-class PreparingCursor(base.Cursor):  # type: ignore[name-defined]
-    def execute(self, query: Any, params: Any = None, **options: Any) -> Any:
-        if isinstance(query, Statement) and params:
-            # Prepared statements last as long as the connection, even if the transaction rolls back.
-            calls = self.connection.__dict__.setdefault("prepared_calls", {})
-            if query not in calls and len(calls) < MOST_PER_CONNECTION:
-                name, numbered = f"query_{len(calls)}", tuple(f"${n + 1}" for n in range(len(params)))
-                super().execute(f"PREPARE {name} AS {query % numbered}")
-                calls[query] = f"EXECUTE {name}({', '.join(['%s'] * len(params))})"
-            query = calls.get(query, query)
-        return super().execute(query, params, **options)
+class PreparedStatement:
+    """As much of a cursor as Django's wrapper needs. It outlasts transactions, even those that roll back."""
+
+    #: True to `execute`, which may always ask for the rows.
+    description = True
+
+    def __init__(self, connection: psycopg.Connection[Any], name: str) -> None:
+        self._connection, self._name = connection, name.encode()
+        context = connection.cursor()
+        # Django's loader is slower, and the connection's time zone is UTC already.
+        context.adapters.register_loader(_TIMESTAMP, psycopg.adapters.get_loader(_TIMESTAMP, Format.TEXT))  # type: ignore[arg-type]
+        self._transformer = Transformer(context)
+        self._is_prepared = self._knows_columns = False
+        self._rows: list[Any] = []
+        self.rowcount = 0
+
+    def execute(self, sql: str, parameters: Sequence[Any]) -> None:
+        server, transformer = self._connection.pgconn, self._transformer
+        values = transformer.dump_sequence(parameters, [PyFormat.TEXT] * len(parameters))
+        if not self._connection.autocommit and server.transaction_status == TransactionStatus.IDLE:
+            self._check(server.exec_(b"BEGIN"))
+        if not self._is_prepared:
+            numbered = sql % tuple(f"${n + 1}" for n in range(len(parameters)))
+            self._check(server.prepare(self._name, numbered.encode(transformer.encoding)))
+            self._is_prepared = True
+        result = self._check(server.exec_prepared(self._name, values))
+        transformer.set_pgresult(result, set_loaders=not self._knows_columns)
+        self._knows_columns = True
+        self._rows, self.rowcount = (
+            transformer.load_rows(0, result.ntuples, tuple),
+            result.command_tuples or 0,
+        )
+        result.clear()
+
+    def fetchall(self) -> list[Any]:
+        rows, self._rows = self._rows, []
+        return rows
+
+    def _check(self, result: Any) -> Any:
+        if result.status in (ExecStatus.COMMAND_OK, ExecStatus.TUPLES_OK):
+            return result
+        if self._connection.pgconn.status == ConnStatus.BAD:
+            raise psycopg.OperationalError(result.get_error_message())
+        raise psycopg.errors.error_from_result(result, self._transformer.encoding)
 
 
-class Operations(operations.DatabaseOperations):
-    def last_executed_query(self, cursor: Any, sql: Any, params: Any) -> Any:
-        """Logs show the query, not its name."""
-        if isinstance(sql, Statement):
-            return self.compose_sql(sql, params)
-        return super().last_executed_query(cursor, sql, params)
+def statement_for(connection: psycopg.Connection[Any], sql: str) -> PreparedStatement | None:
+    """None once the connection has as many as it may keep."""
+    known = vars(connection).setdefault("statements", {})
+    if sql not in known and len(known) < MOST_PER_CONNECTION:
+        known[sql] = PreparedStatement(connection, f"query_{len(known)}")
+    return known.get(sql)
