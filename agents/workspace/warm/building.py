@@ -18,7 +18,7 @@ from agents.workspace.git import Uncommittable
 from agents.workspace.network.policy import Policy
 from agents.workspace.repository import Repository
 from agents.workspace.setup_hosts import run_setup
-from agents.workspace.warm import files, store
+from agents.workspace.warm import files, inputs, store
 from agents.workspace.warm.store import Snapshot
 from agents.workspace.worktree import Worktree, remove
 from company.celery import enqueue
@@ -101,15 +101,17 @@ def _make(repository: Repository, former: Snapshot | None, should_stop: Poll) ->
         digests = {path: files.digest_of(work / path) for path in manifests}
         if former and former.name:
             _copy_caches(former.root / "home", draft, should_stop)
+        inputs.mark_unread(work, tracked := [".", *in_work])
         outcome = run_setup(repository, box, should_stop)
         if outcome.stopped == ON_REQUEST:
             return
         if outcome.ok:
+            read = inputs.read_among(work, tracked) if inputs.notes_reads(draft) else None
             is_clean = _is_clean(Worktree(work, draft / "git", [repository.path]))
             files.keep_only_new(home, in_home)
             # A copy could not bring other changes to tracked files along.
             if all(_IS_MANIFEST(Path(path).name) for path in files.keep_only_new(work, in_work)):
-                snapshot = _keep(draft, replace(snapshot, manifests=digests, is_clean=is_clean))
+                snapshot = _keep(draft, replace(snapshot, manifests=digests, inputs=read, is_clean=is_clean))
     store.publish(snapshot)
 
 

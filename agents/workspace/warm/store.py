@@ -32,6 +32,8 @@ class Snapshot:
     size: int = 0
     #: The digests of the files that say what to install.
     manifests: dict[str, str] = field(default_factory=dict)
+    #: The commit's files that the set-up read, and its folders that it listed. None if the disk cannot tell.
+    inputs: list[str] | None = None
     #: The files that name the folder in which it was made.
     to_relocate: list[str] = field(default_factory=list)
     #: Git ignores everything that the set-up made.
@@ -47,7 +49,7 @@ class Snapshot:
         return time.time() - self.made_at > (KEPT_SECONDS if self.name else UNUSABLE_SECONDS)
 
     def without_files(self) -> "Snapshot":
-        return replace(self, name="", size=0, to_relocate=[], made_at=time.time())
+        return replace(self, name="", size=0, inputs=None, to_relocate=[], made_at=time.time())
 
 
 def settings_digest(project: Project) -> str:

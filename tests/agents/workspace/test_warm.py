@@ -6,7 +6,7 @@ from agents.demo.model_server import call, in_turn
 from agents.workspace import jobs
 from agents.workspace.lifecycle import workspace_of
 from agents.workspace.setup import Setup
-from agents.workspace.warm import store
+from agents.workspace.warm import inputs, store
 from agents.workspace.warm.building import SNAPSHOT_JOB
 from company.core.errors import Refusal
 from tasks.actions.projects import update_project
@@ -96,6 +96,45 @@ def test_a_snapshot_that_is_newer_than_a_change_does_not_hide_it(set_up_with, so
         assert output(hands, "cat build/menu") == ["BROKEN"]
     with pytest.raises(Refusal, match="is not finished"):
         hands.finish("Done.")
+
+
+PACKAGES = "test -d node_modules || { mkdir node_modules; mktemp -u XXXXXXXX > node_modules/id; }; "
+
+
+@pytest.mark.parametrize(
+    ("build", "changed", "keeps_packages"),
+    [
+        ("test -d build || cp -r src build", "src/menu", True),
+        ("test -d build || cp -r src build", "src/new/menu", True),
+        ("test -d node_modules/own || cp -r src node_modules/own", "src/menu", False),
+        ("test -d ~/own || cp -r src ~/own", "src/new/menu", False),
+        ("test -d ~/own || { mkdir ~/own build; touch build/tool; }; cp -r src ~/own", "src/menu", False),
+    ],
+    ids=["output", "a new source", "among the packages", "in the home folder", "not made again"],
+)
+def test_a_set_up_that_skips_its_build_does_not_have_accepted_code_checked(
+    set_up_with, source, take, build, changed, keeps_packages
+):
+    commit_files(source, {"src/menu": "tea\n", ".gitignore": "build\nnode_modules\n"})
+    set_up_with(
+        PACKAGES + build, check_command="cat node_modules/id; grep -rh BROKEN build node_modules ~; false"
+    )
+    hands = take()
+    [install] = output(hands, "cat node_modules/id")
+    hands.write_file(changed, "BROKEN\n")
+    with pytest.raises(Refusal, match="\nBROKEN\n") as refusal:
+        hands.finish("Done.")
+    assert (install in str(refusal.value)) == keeps_packages
+
+
+def test_where_the_disk_notes_no_reads_changed_code_gets_only_the_downloads(set_up_with, take, monkeypatch):
+    monkeypatch.setattr(inputs, "notes_reads", lambda folder: False)
+    set_up_with(check_command="cat build/id ~/.cache/download")
+    hands = take()
+    install, download = output(hands, "touch new; cat build/id ~/.cache/download")
+    hands.finish("Done.")
+    check = workspace_of(hands.issue).check_output
+    assert install not in check and download in check
 
 
 def test_a_check_lacks_what_was_built_from_a_file_that_the_change_deletes(set_up_with, source, take):
