@@ -1,6 +1,6 @@
 """An import that a worker runs while a page shows its progress. One whose worker dies is run again."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -18,6 +18,8 @@ from tasks.models import BacklogImport, Project
 
 IMPORT_JOB = "agents.import_backlog"
 LEASE = timedelta(minutes=1)
+#: A slow machine reads and plans this much of a file within one lease.
+BYTES_PER_LEASE = 5 * 2**20
 ATTEMPTS = 3
 _AGAIN = "Import the file again to add what is missing."
 
@@ -70,7 +72,7 @@ def run_import(id: UUID | str) -> None:
         if (
             not _due()
             .filter(pk=id)
-            .update(lease_expires_at=timezone.now() + LEASE, attempts=F("attempts") + 1)
+            .update(lease_expires_at=_first_lease_end(job), attempts=F("attempts") + 1)
         ):
             return
     try:
@@ -86,6 +88,12 @@ def run_import(id: UUID | str) -> None:
     except Refusal as refusal:
         _update(job, lease_expires_at=None, error=f"{refusal.for_person()} {_AGAIN}")
     job.path.unlink(missing_ok=True)
+
+
+def _first_lease_end(job: BacklogImport) -> datetime:
+    """Nothing renews the lease until the file has been read, and a second worker must not start meanwhile."""
+    size = job.path.stat().st_size if job.path.exists() else 0
+    return timezone.now() + LEASE * (1 + size // BYTES_PER_LEASE)
 
 
 def _renew(job: BacklogImport, percent: int) -> None:

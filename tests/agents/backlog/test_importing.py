@@ -138,7 +138,7 @@ def test_the_export_is_safe_in_a_spreadsheet_and_imports_again(acme, tmp_path):
     assert facts(other.company) == facts(acme.company) == before
 
 
-def test_the_page_previews_and_a_worker_imports(acme, client):
+def test_the_page_previews_and_a_worker_imports(acme, client, monkeypatch):
     client.force_login(acme.owner.member.user)
     page = f"/{acme.company.issue_prefix}/package"
     preview = client.post(page, upload()).text
@@ -151,6 +151,15 @@ def test_the_page_previews_and_a_worker_imports(acme, client):
     BacklogImport.objects.update(lease_expires_at=timezone.now() + background.LEASE, attempts=1)
     background.run_import(job.id)
     assert not Issue.objects.exists()
-    BacklogImport.objects.update(lease_expires_at=timezone.now())
+    BacklogImport.objects.update(lease_expires_at=(due_at := timezone.now()))
+    leases = []
+
+    def read_a_large_file(*file):
+        leases.append(BacklogImport.objects.get().lease_expires_at - due_at)
+        return read_backlog(*file)
+
+    monkeypatch.setattr(background, "BYTES_PER_LEASE", job.path.stat().st_size // 40)
+    monkeypatch.setattr(background, "read_backlog", read_a_large_file)
     background.run_import(job.id)
+    assert leases[0] > 40 * background.LEASE
     assert "Added 5 issues" in client.get(page).text and not job.path.exists()
