@@ -20,7 +20,7 @@ from agents.gateway.protocols.responses import RESPONSES
 from agents.gateway.relay import Relay
 from agents.gateway.senders import Incoming
 from company.core.errors import NotFound, Refusal, Unauthenticated
-from company.core.threads import long_response
+from company.core.web_threads import long_response
 from company.db.transactions import release_connection
 from company.web.api.callers import RUN_HEADER, calling_agent
 from company.web.api.errors import WrongMethod

@@ -15,7 +15,7 @@ from django.http import FileResponse
 from agents.backlog import cells
 from agents.backlog.columns import OWN_ID
 from company.access.actor import Actor
-from company.core.threads import long_work
+from company.core.web_threads import long_work
 from tasks.models import Blocker, Comment, Issue, Priority, Status
 from tasks.models.issue import MADE_UP_KEY
 from tasks.queries import issues_of

@@ -10,7 +10,7 @@ import orjson
 from agents.core import process
 from agents.core.cache import SizedCache
 from company.core.errors import TooFast
-from company.core.threads import long_work
+from company.core.web_threads import long_work
 
 SECONDS = 20
 #: A longer line is minified code or data, which is slow to colour and no easier to read for it.

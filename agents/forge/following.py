@@ -11,9 +11,9 @@ from agents.forge.clients.errors import Refused
 from agents.forge.connection import link_of, run_exclusively, with_forge
 from agents.forge.followed import sync_issue
 from agents.models import FollowedIssue, ForgeLink, PullRequest
-from agents.runs.threads import stopping
 from company.access.actor import Actor
 from company.core.text import NAME_LENGTH, fold, shorten
+from company.core.threads import stopping
 from company.db.rows import store_unlocked
 from tasks.actions.inbox import alert
 from tasks.models import Project, Status

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from agents.forge import actions
 from agents.models import PullRequest, Workspace
-from agents.runs.threads import stopping
 from agents.workspace.actions import record_check
 from agents.workspace.checks import run_check
 from agents.workspace.lifecycle import workspace_of
 from company.access.actor import Actor
+from company.core.threads import stopping
 from company.db.transactions import atomically, release_connection
 from tasks.models import Issue, Project, Status
 

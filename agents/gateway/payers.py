@@ -13,12 +13,12 @@ from agents.models import Agent, Charge, ModelProfile, Run, Step
 from agents.runs.interruptions import Failure, Interruption, Park, RunOver
 from agents.runs.limits import require_within_limits
 from agents.runs.live import LiveRun
-from agents.runs.threads import stopping
 from agents.spend.reservations import for_a_call
 from company.access.actor import Actor
 from company.access.vault import scrub
 from company.core.errors import AgainstRule, Malformed
 from company.core.money import from_dollars
+from company.core.threads import stopping
 from company.db.prepared import prepared
 from company.db.transactions import release_connection
 from company.models import Member

@@ -26,9 +26,9 @@ from agents.llm.retries import ask
 from agents.models import ModelProfile, Step
 from agents.runs.interruptions import RunOver
 from agents.runs.prompts import Prompt
-from agents.runs.threads import stopping
 from company.access.vault import REDACTED
 from company.core.errors import Refusal
+from company.core.threads import stopping
 from company.db.lending import borrowed_connection
 from company.db.rows import load
 from company.db.transactions import release_connection

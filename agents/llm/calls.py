@@ -17,12 +17,12 @@ from agents.llm.watching import RESERVATION_MARGIN_SECONDS, Watch
 from agents.models import Charge, ModelProfile, Step
 from agents.runs.interruptions import LimitReached, Park, RunOver
 from agents.runs.payer import Payer
-from agents.runs.threads import stopping
 from agents.spend.alerts import alert_used_up
 from agents.spend.lost_calls import add_lost_call
 from agents.spend.reservations import BudgetExceeded, reserve, settle
 from company.access.queries import owners
 from company.core.money import in_words
+from company.core.threads import stopping
 from company.db.rows import load
 from company.db.transactions import release_connection
 from company.models.budget import this_month

@@ -15,8 +15,8 @@ from agents.llm.requests import ModelRequest
 from agents.models import ModelProfile
 from agents.runs.interruptions import Failure, Interruption, Park
 from agents.runs.payer import Payer
-from agents.runs.threads import stopping
 from company.access.queries import owners
+from company.core.threads import stopping
 from company.db.rows import store
 from company.db.transactions import release_connection
 from tasks.actions.inbox import alert

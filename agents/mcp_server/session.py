@@ -21,7 +21,7 @@ from company.access.queries import actor_in
 from company.access.vault import scrub
 from company.core.errors import AgainstRule, NotFound, Refusal
 from company.core.text import shorten
-from company.core.threads import long_work
+from company.core.web_threads import long_work
 from company.db.transactions import atomically, release_connection
 from company.web.api.callers import Caller
 from tasks.queries import get_issue

@@ -14,7 +14,7 @@ from agents.workspace.delivery import require_workspace
 from company.access.actor import Actor
 from company.access.vault import redact, secrets_in
 from company.core.text import storable
-from company.core.threads import long_work
+from company.core.web_threads import long_work
 from company.web.pages.frame import route
 from tasks.pages.files import as_download
 from tasks.queries import get_issue

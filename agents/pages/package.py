@@ -19,7 +19,7 @@ from agents.packages.uploads import keep_upload, take_upload
 from agents.pages import backlog
 from company.access.actor import Actor
 from company.core.errors import Refusal
-from company.core.threads import long_work
+from company.core.web_threads import long_work
 from company.models import User
 from company.web.api.parsing import read_upload
 from company.web.pages.frame import route

@@ -22,7 +22,7 @@ from company.actions.companies import DEFAULT_BUDGET
 from company.core.errors import Malformed, Refusal
 from company.core.money import parse_dollars, to_dollars
 from company.core.text import NAME_LENGTH, clean_line, shorten
-from company.core.threads import long_work
+from company.core.web_threads import long_work
 from company.models import User
 from company.web.admin.scope import SWITCH
 

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from uuid import UUID
 
 from agents.routing.router import CALLS_AT_ONCE, route
-from agents.runs.threads import stopping
 from company.actions.sweeps import watched
+from company.core.threads import stopping
 from tasks.models import Issue
 
 #: One more than can be waiting for a model, so that rules are not held up by a slow one.

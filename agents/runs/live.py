@@ -12,9 +12,9 @@ from django.utils import timezone
 from agents.models import Run, Step
 from agents.runs.interruptions import Interruption, Park, RunOver, Superseded
 from agents.runs.outcomes import actor_of
-from agents.runs.threads import stopping
 from company.access.actor import Actor
 from company.access.vault import scrub
+from company.core.threads import stopping
 from company.db.prepared import prepared
 from company.db.rows import insert, store
 from company.db.transactions import in_transaction, release_connection

@@ -2,9 +2,7 @@
 
 from django.conf import settings
 
-from company.core.threads import ThreadQuota, stopping
-
-__all__ = ["for_runs", "stopping"]
+from company.core.threads import ThreadQuota
 
 
 def _sizes() -> tuple[int, int]:

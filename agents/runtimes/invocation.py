@@ -14,7 +14,6 @@ from agents.gateway.payers import wait_for_calls
 from agents.llm.calls import reserve_for_run
 from agents.models import Agent, Charge, Step
 from agents.prompt.news import mark_shown
-from agents.runs import threads
 from agents.runs.interruptions import Park
 from agents.runs.live import LiveRun
 from agents.runs.outcomes import succeed
@@ -22,6 +21,7 @@ from agents.spend.reservations import settle
 from agents.tools.approvals import park_for
 from agents.workspace.checks import is_being_checked
 from agents.workspace.lifecycle import workspace_of
+from company.core.threads import stopping
 from company.db.prepared import prepared
 from company.db.transactions import release_connection
 from company.models.lock import company_transaction
@@ -54,7 +54,7 @@ class Invocation:
             yield
 
     def should_stop(self) -> bool:
-        return threads.stopping.is_set() or self.live.should_stop()
+        return stopping.is_set() or self.live.should_stop()
 
     def awaits_check(self) -> bool:
         """The check has a limit of its own, and its wait for a turn is not the agent's doing."""
@@ -105,7 +105,7 @@ class Invocation:
 
     def pause(self) -> Park:
         """The interruption for an invocation that `should_stop` cut short."""
-        why = "Its worker shut down." if threads.stopping.is_set() else "A person paused it."
+        why = "Its worker shut down." if stopping.is_set() else "A person paused it."
         return Park(why, until=timezone.now())
 
 

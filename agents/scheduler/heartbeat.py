@@ -24,6 +24,7 @@ from agents.workspace.repository import SourceChanged
 from company.access.actor import Actor
 from company.actions.waking import HEARTBEAT_JOB
 from company.celery import enqueue
+from company.core.threads import stopping
 from company.db.prepared import prepared
 from company.db.rows import insert, store
 from company.models import Member
@@ -52,7 +53,7 @@ def heartbeat(member_id: UUID | str) -> None:
 def work_while_due(company_id: UUID, agent_id: UUID) -> bool:
     """Execute the agent's runs one after another. Returns whether there was any."""
     worked = False
-    while not threads.stopping.is_set() and (run := start_run(company_id, agent_id)):
+    while not stopping.is_set() and (run := start_run(company_id, agent_id)):
         with trace_run(run):
             execute_run(run)
         worked = True

@@ -5,13 +5,14 @@ from celery import signals
 from django.db import close_old_connections
 
 from agents.llm.client import load_litellm
-from agents.runs import leases, retention, threads
+from agents.runs import leases, retention
 from agents.scheduler import heartbeat, notices, tick
 from agents.telemetry.tracing import exports_spans
 from company.actions.sweeps import watched
 from company.actions.waking import HEARTBEAT_JOB
 from company.celery import app
 from company.core.memory import gc_frozen
+from company.core.threads import stopping
 from company.models import Member
 
 _worker_gone = threading.Event()
@@ -29,7 +30,7 @@ app.task(name="agents.prune")(retention.prune)
 def prepare(**_: Any) -> None:
     with gc_frozen():
         load_litellm()
-    threads.stopping.clear()
+    stopping.clear()
     _worker_gone.clear()
 
 
@@ -48,7 +49,7 @@ def tidy_connection(**_: Any) -> None:
 
 @signals.worker_shutting_down.connect
 def park_runs(**_: Any) -> None:
-    threads.stopping.set()
+    stopping.set()
 
 
 @signals.worker_shutdown.connect

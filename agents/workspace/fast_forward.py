@@ -12,7 +12,7 @@ from company.access.actor import Actor, action
 from company.actions.activity import record
 from company.core.errors import AgainstRule
 from company.core.text import shorten, storable
-from company.core.threads import long_work
+from company.core.web_threads import long_work
 from tasks.models import Project
 
 _ADVICE = "Nothing was changed. A merged issue’s page has the command that pulls the work by hand."

@@ -5,7 +5,6 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from agents.models import Workspace
-from agents.runs.threads import stopping
 from agents.workspace.merge_queue import awaiting_merge
 from agents.workspace.merging import merge_accepted
 from agents.workspace.preparing import PREPARE_JOB, prepare
@@ -17,6 +16,7 @@ from company.actions import sweeps
 from company.actions.sweeps import watched
 from company.celery import app, enqueue
 from company.core.errors import Refusal
+from company.core.threads import stopping
 from company.db.transactions import release_connection
 from tasks.actions.delivery import SAVE_JOB
 from tasks.actions.finishing import MERGE_JOB

@@ -10,7 +10,6 @@ from django.db import Error as DatabaseError
 from filelock import FileLock, Timeout
 
 from agents.models import Run
-from agents.runs.threads import stopping
 from agents.workspace.actions import Check
 from agents.workspace.candidates import Candidates, candidates_on
 from agents.workspace.checks import CheckStopped, check_once
@@ -18,6 +17,7 @@ from agents.workspace.merge_queue import QueuedIssue, awaiting_merge
 from agents.workspace.repository import INTEGRATION_REF
 from agents.workspace.returns import with_evidence
 from company.core.errors import Refusal
+from company.core.threads import stopping
 from company.db.transactions import release_connection
 from company.models.lock import company_transaction
 from tasks.actions.finishing import require_no_open_sub_issues

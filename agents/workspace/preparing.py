@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from agents.models import Run
 from agents.runs.outcomes import actor_of
-from agents.runs.threads import stopping
 from agents.workspace.commands import sandbox_for, stop_switch
 from agents.workspace.lifecycle import open_workspace, workspace_of
 from agents.workspace.repository import Repository
@@ -12,6 +11,7 @@ from agents.workspace.setup import Setup
 from agents.workspace.warm.building import snapshot_for
 from company.celery import enqueue
 from company.core.errors import Refusal
+from company.core.threads import stopping
 
 PREPARE_JOB = "agents.prepare_workspace"
 

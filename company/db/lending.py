@@ -10,7 +10,7 @@ from queue import Empty, Full, LifoQueue
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from company.core.threads import RUNNING_AT_ONCE
+from company.core.web_threads import RUNNING_AT_ONCE
 
 _idle: LifoQueue[BaseDatabaseWrapper] = LifoQueue(RUNNING_AT_ONCE)
 

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from company.core.errors import Refusal
-from company.core.threads import long_work
+from company.core.web_threads import long_work
 from company.db.transactions import in_transaction, locked_company, release_connection
 
 R = TypeVar("R")

@@ -5,9 +5,9 @@ import time
 import pytest
 
 from agents.runs.health import health
-from agents.runs.threads import stopping
 from agents.workspace.sandbox import Sandbox, Session
 from company.celery import app
+from company.core.threads import stopping
 from company.ops.server.beat import running_beat
 from company.ops.server.worker import running_worker
 from tests.support.instance import Instance

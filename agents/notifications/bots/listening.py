@@ -13,9 +13,9 @@ from django.utils import timezone
 from agents.notifications.bots.base import POLL_SECONDS
 from agents.notifications.bots.clients import client_of
 from agents.notifications.bots.receiving import receive
-from agents.runs.threads import stopping
 from company.access.vault import scrub
 from company.core.text import shorten
+from company.core.threads import stopping
 from company.db.transactions import atomically, release_connection
 from company.models import Bot
 from company.models.lock import company_transaction

@@ -8,10 +8,10 @@ from django.db.models import Exists, OuterRef
 from agents.notifications.bots.base import Outgoing
 from agents.notifications.bots.clients import client_of
 from agents.notifications.bots.requests import message_for, split
-from agents.runs.threads import stopping
 from company.access.vault import redact
 from company.actions.alerts import claimed, due_channels, note_delivered, note_failure, note_under_way
 from company.actions.sweeps import sweep
+from company.core.threads import stopping
 from company.db.rows import store
 from company.db.transactions import atomically, release_connection
 from company.models import Alert, BotMessage, Channel

@@ -15,7 +15,8 @@ from granian.server import MTServer
 
 from company.core.address import record_address
 from company.core.memory import gc_frozen
-from company.core.threads import WEB_THREADS, stopping, web_request
+from company.core.threads import stopping
+from company.core.web_threads import WEB_THREADS, web_request
 from company.db.lending import borrowed_connection
 from company.ops.server.process import listen_for_stop, wait_for_stop
 

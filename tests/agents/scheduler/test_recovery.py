@@ -6,13 +6,14 @@ import pytest
 from agents.demo.model_server import call, in_turn
 from agents.llm import requests
 from agents.models import Charge, Run, Step
-from agents.runs import leases, threads
+from agents.runs import leases
 from agents.runtimes.builtin.tool_use import ToolUse
 from agents.scheduler.heartbeat import execute_run, heartbeat, start_run
 from agents.scheduler.tick import tick
 from agents.tools.base import Effect, Tool
 from agents.tools.toolbox import all_tools
 from company.celery import app
+from company.core.threads import stopping
 from company.models import Activity, Member, Revision
 from tasks.actions import comments
 from tasks.models import Comment, InboxItem, Issue, Status, Wait
@@ -190,11 +191,11 @@ def test_a_job_delivered_twice_does_nothing_the_second_time(acme):
 
 def test_a_shutdown_keeps_the_paid_reply_and_parks_at_the_next_step(acme, model, monkeypatch):
     issue = acme.issue(assignee=acme.engineer)
-    during_call(monkeypatch, threads.stopping.set)
+    during_call(monkeypatch, stopping.set)
     try:
         execute_run(start_run(acme.company.id, acme.engineer.id))
     finally:
-        threads.stopping.clear()
+        stopping.clear()
     assert (Run.objects.get().status, fresh(issue).holder) == ("parked", None)
     work_until_quiet()
     assert (len(model.prompts), fresh(issue).status) == (1, Status.DONE)

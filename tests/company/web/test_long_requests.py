@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from company.core import threads
+from company.core import web_threads
 from tasks.actions.projects import create_project
 from tests.support.mcp_caller import Mcp
 from tests.support.repositories import commit_files
@@ -15,21 +15,21 @@ from tests.support.workspaces import require_sandbox
 
 @pytest.fixture
 def in_request():
-    with threads.web_request():
+    with web_threads.web_request():
         yield
 
 
 def test_few_requests_run_at_once_unless_those_wait_for_something(monkeypatch):
-    monkeypatch.setattr(threads, "RUNNING_AT_ONCE", 1)
-    monkeypatch.setattr(threads, "STALL_SECONDS", 60)
-    with ThreadPoolExecutor(1) as pool, threads.web_request():
-        answer = pool.submit(threads.web_request()(lambda: "answered"))
-        wait_until(lambda: threads._requests._waiting)
-        with threads.long_work(None):
+    monkeypatch.setattr(web_threads, "RUNNING_AT_ONCE", 1)
+    monkeypatch.setattr(web_threads, "STALL_SECONDS", 60)
+    with ThreadPoolExecutor(1) as pool, web_threads.web_request():
+        answer = pool.submit(web_threads.web_request()(lambda: "answered"))
+        wait_until(lambda: web_threads._requests._waiting)
+        with web_threads.long_work(None):
             assert answer.result(30) == "answered"
-    monkeypatch.setattr(threads, "STALL_SECONDS", 0.01)
-    with ThreadPoolExecutor(1) as pool, threads.web_request():
-        assert pool.submit(threads.web_request()(lambda: "answered")).result(30) == "answered"
+    monkeypatch.setattr(web_threads, "STALL_SECONDS", 0.01)
+    with ThreadPoolExecutor(1) as pool, web_threads.web_request():
+        assert pool.submit(web_threads.web_request()(lambda: "answered")).result(30) == "answered"
 
 
 def test_a_company_at_its_share_is_refused_long_work_and_nothing_else(acme, outsider, tmp_path, in_request):
@@ -39,13 +39,13 @@ def test_a_company_at_its_share_is_refused_long_work_and_nothing_else(acme, outs
     mcp = Mcp(acme.engineer)
     mcp.api.post(f"issues/{issue}/checkout", status=200)
     with ExitStack() as waiting:
-        while waiting.enter_context(threads._long_requests.take(acme.company.id)):
+        while waiting.enter_context(web_threads._long_requests.take(acme.company.id)):
             pass
         assert mcp.api.patch(f"issues/{issue}", {"status": "done"}, status=429)["code"] == "too_many_waiting"
         for tool, arguments in [("finish", {"summary": "Done."}), ("run_command", {"command": "true"})]:
             assert "Too many calls" in mcp.call(tool, fails=True, issue=str(issue), **arguments)
         mcp.call("comment", issue=str(issue), body="Still here.")
-        with threads.long_work(outsider.company_id):
+        with web_threads.long_work(outsider.company_id):
             pass
     assert mcp.api.patch(f"issues/{issue}", {"status": "done"})["status"] == "done"
 

@@ -5,10 +5,10 @@ from django.db import connection
 from django.test import Client
 
 from agents.routing.rules import add_rule
-from agents.runs.threads import stopping
 from company.actions.secrets import save_secret
 from company.celery import app
 from company.core.errors import AgainstRule, Forbidden
+from company.core.threads import stopping
 from company.ops.server.worker import running_worker
 from tasks.actions.projects import create_project
 from tasks.intake import events, receiving
