@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from agents.backlog.sheet import Field, Format, Remark, Row, Sheet
+from agents.backlog.sheet import Field, Format, RawComment, Row, Sheet
 from company.core.errors import Malformed
 from company.core.text import one_line
 
@@ -82,7 +82,9 @@ def _row(line: int, record: dict[str, Any]) -> Row:
         if (body := _text(record.get(key))) not in ("", "Closed"):
             row.cells[Field.DESCRIPTION].append(f"## {heading}\n\n{body}")
     for comment in _objects(record.get("comments")):
-        row.comments.append(Remark(*(_text(comment.get(key)) for key in ("created_at", "author", "text"))))
+        row.comments.append(
+            RawComment(*(_text(comment.get(key)) for key in ("created_at", "author", "text")))
+        )
     return row
 
 

@@ -38,7 +38,7 @@ def import_backlog(
     require_importer(actor, project)
     job = _Import(actor, backlog, project, dry_run)
     if dry_run:
-        job.foretell()
+        job.preview()
     else:
         steps = len(job.plan.order) + len(job.plan.link_order)
         for _ in in_batches(actor.company_id, job.steps()):
@@ -56,7 +56,7 @@ class _Import:
         left_out = [*backlog.left_out, *self.plan.left_out]
         self.report = Report(backlog.name, self.known.source, dry_run, backlog.mapping, left_out)
 
-    def foretell(self) -> None:
+    def preview(self) -> None:
         for key in self.plan.order:
             self._count(key, is_new=key not in self.ids)
 

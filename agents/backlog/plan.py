@@ -82,12 +82,12 @@ class Plan:
             while key and key not in depths and key not in chain:
                 chain[key], key = None, self.parents.get(key)
             for key in reversed(chain):
-                if (parent := self.parents.get(key)) and (cause := self._against(key, parent, depths)):
+                if (parent := self.parents.get(key)) and (cause := self._why_not_under(key, parent, depths)):
                     self._refuse(key, "go under", self.parents.pop(key), cause)
                 depths[key] = depths[self.parents[key]] + 1 if key in self.parents else 0
                 yield key
 
-    def _against(self, key: str, parent: str, depths: dict[str, int]) -> str:
+    def _why_not_under(self, key: str, parent: str, depths: dict[str, int]) -> str:
         if parent not in depths:
             return _CYCLE
         if depths[parent] >= limits.DEPTH:

@@ -11,7 +11,7 @@ from typing import IO
 
 from agents.backlog.beads import read_beads
 from agents.backlog.dates import DateOrder, order_of, parse_date
-from agents.backlog.sheet import MOST_BYTES, Field, Format, Remark, Row, Sheet
+from agents.backlog.sheet import MOST_BYTES, Field, Format, RawComment, Row, Sheet
 from agents.backlog.table import read_table
 from agents.backlog.vocabulary import is_deleted, priority_of, status_of
 from agents.backlog.wiki import to_markdown
@@ -84,7 +84,7 @@ class _Reader:
     def _dates(self) -> Iterator[tuple[int, str]]:
         for row in self.sheet.rows:
             yield from ((row.line, row.first(name)) for name in _DATES)
-            yield from ((row.line, remark.date) for remark in row.comments)
+            yield from ((row.line, comment.date) for comment in row.comments)
 
     def read(self) -> Backlog:
         columns, left_out = self.sheet.columns, self.backlog.left_out
@@ -153,9 +153,9 @@ class _Reader:
         dates = {"created_at": created, "updated_at": updated, "ended_at": ended or cancelled}
         return OutsideIssue(key, title, description, status, priority, labels, comments, **dates)
 
-    def _comments(self, name: str, remarks: list[Remark]) -> Iterator[OutsideComment]:
+    def _comments(self, name: str, comments: list[RawComment]) -> Iterator[OutsideComment]:
         seen = Counter[str]()
-        for date, author, body in remarks:
+        for date, author, body in comments:
             written = parse_date(date, self.order) if date else None
             if date and not written:
                 # What looked like a date may be the start of the text.

@@ -43,7 +43,7 @@ class Field(StrEnum):
     DELETED = "left out"
 
 
-class Remark(NamedTuple):
+class RawComment(NamedTuple):
     """A comment as the file has it."""
 
     date: str
@@ -56,7 +56,7 @@ class Row:
     line: int
     #: Only cells that are filled. A column that repeats gives several.
     cells: defaultdict[Field, list[str]] = field(default_factory=lambda: defaultdict(list))
-    comments: list[Remark] = field(default_factory=list)
+    comments: list[RawComment] = field(default_factory=list)
 
     def all(self, name: Field) -> list[str]:
         return self.cells.get(name, [])

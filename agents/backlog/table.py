@@ -9,7 +9,7 @@ from itertools import islice
 from agents.backlog import cells
 from agents.backlog.columns import fields_of, format_of
 from agents.backlog.dates import NUMERIC
-from agents.backlog.sheet import MOST_BYTES, Field, Format, Remark, Row, Sheet
+from agents.backlog.sheet import MOST_BYTES, Field, Format, RawComment, Row, Sheet
 from company.core.errors import Malformed, TooLarge
 from company.core.text import one_line
 
@@ -91,7 +91,9 @@ def _row(sheet: Sheet, line: int, given: list[tuple[Field | None, str]]) -> Row:
                 sheet.other_dates.add(date[0])
         elif field == Field.COMMENTS:
             signed = _COMMENT.fullmatch(value)
-            row.comments.append(Remark(*map(unescape, signed.groups())) if signed else Remark("", "", value))
+            row.comments.append(
+                RawComment(*map(unescape, signed.groups())) if signed else RawComment("", "", value)
+            )
         else:
             row.cells[field] += cells.split(value) if field in _LISTS else [value]
     return row

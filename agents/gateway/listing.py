@@ -20,10 +20,10 @@ def gateway_for(profile: ModelProfile, url: str, key: str) -> Gateway:
 
 def model(profile: ModelProfile) -> Json:
     """OpenAI's and Anthropic's clients ask at the same address, so it has the fields of both."""
-    openais = {"id": bare_name(profile), "object": "model", "owned_by": "pulseboard"}
-    anthropics = {"type": "model", "display_name": profile.name, "created_at": profile.created_at}
+    for_openai = {"id": bare_name(profile), "object": "model", "owned_by": "pulseboard"}
+    for_anthropic = {"type": "model", "display_name": profile.name, "created_at": profile.created_at}
     limits = {"max_input_tokens": window_of(profile), "max_tokens": most_output_of(profile)}
-    return openais | {"created": int(profile.created_at.timestamp())} | anthropics | limits
+    return for_openai | {"created": int(profile.created_at.timestamp())} | for_anthropic | limits
 
 
 def models(profile: ModelProfile) -> Json:

@@ -29,7 +29,7 @@ from tasks.models import Issue, Wait
 #: Parking ends a program, so a call waits for room first. Programs give up on a silent call after 300 s.
 PATIENCE_SECONDS = 120.0
 #: A reply that nobody waits for any more is still read for this long, to learn what it cost.
-READ_ON_SECONDS = 10
+DRAIN_SECONDS = 10
 #: Failed calls in a row, of the kinds that are handed back to the program.
 MOST_FAILURES = 12
 #: Where a worker puts the id of a program's model in the WSGI environment. No header can set it.
@@ -173,7 +173,7 @@ class NoRun:
 
 def wait_for_calls(run: Run) -> None:
     """For a program that has ended: the calls that it left behind get into the books before its run ends."""
-    deadline = time.monotonic() + READ_ON_SECONDS + 2
+    deadline = time.monotonic() + DRAIN_SECONDS + 2
     while _calls_under_way(run.id, run.company_id) and time.monotonic() < deadline:
         release_connection()
         time.sleep(0.1)

@@ -12,7 +12,7 @@ import orjson
 from agents.gateway import pace
 from agents.gateway.outbox import Outbox
 from agents.gateway.passing import PassThrough
-from agents.gateway.payers import READ_ON_SECONDS, NoRun, ProgramRun
+from agents.gateway.payers import DRAIN_SECONDS, NoRun, ProgramRun
 from agents.gateway.protocols.base import Fault
 from agents.gateway.senders import Incoming, Sender
 from agents.gateway.translating import Translated
@@ -145,8 +145,8 @@ class Relay:
     def _require_listener(self, pricing: Pricing) -> None:
         """Where hanging up may not stop the bill, the rest of the reply is read, to book what it cost."""
         if since := self.outbox.abandoned_at or self.payer.ended_at:
-            reads_on = pricing.output_price and not stops_with_caller(pricing.profile)
-            if not reads_on or time.monotonic() - since > READ_ON_SECONDS:
+            drains = pricing.output_price and not stops_with_caller(pricing.profile)
+            if not drains or time.monotonic() - since > DRAIN_SECONDS:
                 raise CallError(ErrorKind.STOPPED, "The program hung up during the call.")
 
     def _obey_shutdown(self) -> None:

@@ -45,8 +45,8 @@ def is_compatible_server(profile: ModelProfile) -> bool:
 
 def may_speak_responses(profile: ModelProfile) -> bool:
     """One of OpenAI's models behind an owner's address, which only a call can tell about."""
-    is_openais = may_use_responses_api(profile.model) and bool(listing_of(profile.model))
-    return is_openais and protocols_of(profile) == ("chat",)
+    is_from_openai = may_use_responses_api(profile.model) and bool(listing_of(profile.model))
+    return is_from_openai and protocols_of(profile) == ("chat",)
 
 
 def endpoint_of(

@@ -20,9 +20,17 @@ from agents.gateway.protocols.base import (
 from agents.llm.reply import Reply
 from company.core.errors import Malformed
 
-_BILLED_APART = {"service_tier", "speed", "mcp_servers", "container", "fallbacks", "safeguards", "thread"}
+_BILLED_SEPARATELY = {
+    "service_tier",
+    "speed",
+    "mcp_servers",
+    "container",
+    "fallbacks",
+    "safeguards",
+    "thread",
+}
 #: Anthropic defines these, and the program runs them.
-_PROGRAMS_TOOLS = ("bash_", "text_editor_", "computer_", "memory_")
+_CLIENT_TOOLS = ("bash_", "text_editor_", "computer_", "memory_")
 _TOKENS_PER_DEFINED_TOOL = 6000
 #: For the instructions that come with any tool.
 _TOKENS_FOR_TOOL_USE = 600
@@ -48,7 +56,7 @@ class Anthropic(Protocol):
             raise Malformed("The gateway does not take compaction, which is billed as further calls.")
         if body.get("inference_geo") not in (None, "global"):
             raise Malformed("The gateway does not take inference_geo, which has prices of its own.")
-        body = without(body, _BILLED_APART)
+        body = without(body, _BILLED_SEPARATELY)
         if management := body.get("context_management"):
             edits = [edit for edit in management.get("edits") or [] if edit["type"].startswith("clear_")]
             body["context_management"] = management | {"edits": edits}
@@ -56,7 +64,7 @@ class Anthropic(Protocol):
         if any(_type_of(tool).startswith("tool_search_tool") for tool in tools):
             # Without the provider's search, nothing would ever load them.
             tools = [without(tool, {"defer_loading"}) for tool in tools]
-        kept = [tool for tool in tools if _type_of(tool).startswith(("custom", *_PROGRAMS_TOOLS))]
+        kept = [tool for tool in tools if _type_of(tool).startswith(("custom", *_CLIENT_TOOLS))]
         return with_tools(body, kept, {"tool_choice"})
 
     def attachment_in(self, part: Json) -> Attachment | None:

@@ -24,8 +24,8 @@ from agents.llm.client import load_litellm
 from agents.llm.reply import Reply
 
 #: Both of OpenAI's protocols have these.
-BILLED_APART = {"service_tier", "moderation", "prompt_cache_retention", "store"}
-_BILLED_APART_IN_CHAT = {"web_search_options", "prediction", "audio", "modalities"}
+BILLED_SEPARATELY = {"service_tier", "moderation", "prompt_cache_retention", "store"}
+_BILLED_SEPARATELY_IN_CHAT = {"web_search_options", "prediction", "audio", "modalities"}
 #: What routers and other compatible servers take to pick another model, search the web or write more.
 _OTHER_SERVERS = {
     *("models", "route", "provider", "plugins", "preset", "fallbacks", "api_base", "base_url", "extra_body"),
@@ -42,7 +42,9 @@ class Chat(Protocol):
 
     def clean(self, body: Json) -> Json:
         require_one_reply("n", body.get("n"))
-        body = without_long_cache(without(body, BILLED_APART | _BILLED_APART_IN_CHAT | _OTHER_SERVERS))
+        body = without_long_cache(
+            without(body, BILLED_SEPARATELY | _BILLED_SEPARATELY_IN_CHAT | _OTHER_SERVERS)
+        )
         kept = [tool for tool in body.get("tools") or [] if tool.get("type") in ("function", "custom", None)]
         return with_tools(body, kept, {"tool_choice", "parallel_tool_calls"})
 

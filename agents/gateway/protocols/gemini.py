@@ -23,7 +23,7 @@ from agents.gateway.protocols.base import (
 )
 from agents.llm.reply import Reply
 
-_BILLED_APART = {"responseModalities", "speechConfig", "imageConfig"}
+_BILLED_SEPARATELY = {"responseModalities", "speechConfig", "imageConfig"}
 _STATUSES = {
     401: "UNAUTHENTICATED",
     402: "FAILED_PRECONDITION",
@@ -44,7 +44,7 @@ class Gemini(Protocol):
         body = without(_in_camel_case(body.get("generateContentRequest", body)), {"model", "serviceTier"})
         if body.get("cachedContent"):
             raise refuse_stored("cachedContent")
-        config = without(_in_camel_case(body.get("generationConfig") or {}), _BILLED_APART)
+        config = without(_in_camel_case(body.get("generationConfig") or {}), _BILLED_SEPARATELY)
         require_one_reply("candidateCount", config.get("candidateCount"))
         body |= {"generationConfig": config, "contents": _as_list(body["contents"])}
         if tools := body.get("tools"):

@@ -18,14 +18,20 @@ from agents.gateway.protocols.base import (
     with_tools,
     without,
 )
-from agents.gateway.protocols.chat import BILLED_APART, file_data, openai_error, without_long_cache
+from agents.gateway.protocols.chat import BILLED_SEPARATELY, file_data, openai_error, without_long_cache
 from agents.llm.reply import Reply
 
-_BILLED_APART = {*BILLED_APART, "background", "background_options", "context_management", "multi_agent"}
+_BILLED_SEPARATELY = {
+    *BILLED_SEPARATELY,
+    "background",
+    "background_options",
+    "context_management",
+    "multi_agent",
+}
 _STORED = ("previous_response_id", "conversation", "prompt")
 _DEFINED_BY_PROGRAM = ("function", "custom", "namespace")
 #: OpenAI defines these, and the program runs them.
-_PROGRAMS_TOOLS = ("local_shell", "apply_patch", "computer", "computer_use_preview")
+_CLIENT_TOOLS = ("local_shell", "apply_patch", "computer", "computer_use_preview")
 _TOKENS_PER_DEFINED_TOOL = 3000
 _ENCRYPTED = "reasoning.encrypted_content"
 _DELTAS = {
@@ -43,13 +49,13 @@ class Responses(Protocol):
         for name in _STORED:
             if body.get(name):
                 raise refuse_stored(name)
-        body = without_long_cache(without(body, _BILLED_APART))
+        body = without_long_cache(without(body, _BILLED_SEPARATELY))
         if reasoning := body.get("reasoning"):
             body["reasoning"] = without(reasoning, {"mode"})
         given = body["input"]
         items = [{"role": "user", "content": given}] if isinstance(given, str) else given
-        body["input"] = [_with_programs_tools(item) for item in items]
-        return with_tools(body, _programs_tools(body.get("tools") or []), {"tool_choice"})
+        body["input"] = [_with_client_tools(item) for item in items]
+        return with_tools(body, _client_tools(body.get("tools") or []), {"tool_choice"})
 
     def attachment_in(self, part: Json) -> Attachment | None:
         match part:
@@ -140,19 +146,19 @@ class Responses(Protocol):
         return named_event({"type": "response.failed", "response": response})
 
 
-def _programs_tools(tools: list[Json]) -> list[Json]:
-    return [_with_programs_tools(tool) for tool in tools if _is_run_by_program(tool)]
+def _client_tools(tools: list[Json]) -> list[Json]:
+    return [_with_client_tools(tool) for tool in tools if _is_run_by_program(tool)]
 
 
-def _with_programs_tools(holder: Json) -> Json:
+def _with_client_tools(holder: Json) -> Json:
     """A namespace has tools, and so have some items of the input."""
-    return holder | {"tools": _programs_tools(holder["tools"])} if holder.get("tools") else holder
+    return holder | {"tools": _client_tools(holder["tools"])} if holder.get("tools") else holder
 
 
 def _is_run_by_program(tool: Json) -> bool:
     if tool["type"] == "shell":
         return (tool.get("environment") or {}).get("type", "local") == "local"
-    return tool["type"] in (*_DEFINED_BY_PROGRAM, *_PROGRAMS_TOOLS) or tool.get("execution") == "client"
+    return tool["type"] in (*_DEFINED_BY_PROGRAM, *_CLIENT_TOOLS) or tool.get("execution") == "client"
 
 
 def _call_in(place: int, item: Json) -> Json:

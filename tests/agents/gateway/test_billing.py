@@ -227,7 +227,7 @@ def test_a_reply_is_read_on_for_a_while_after_a_hang_up_so_that_the_books_are_ex
     key = key_for(acme, acme.profile)
     assert [hang_up(kind, 20).state for kind in (ChatProgram, ResponsesProgram)] == ["settled"] * 2
     assert booked() == [(40, 30)] * 2
-    monkeypatch.setattr(relay, "READ_ON_SECONDS", 0)
+    monkeypatch.setattr(relay, "DRAIN_SECONDS", 0)
     endless = hang_up(AnthropicProgram, 10**6)
     assert (endless.state, endless.amount) == ("estimate", endless.reserved)
     assert fresh(acme.profile).failures == 0
