@@ -182,8 +182,9 @@ def test_polls_are_conditional_and_outlast_limits_and_outages(acme, team, client
     assert "401" in alert and "token-of-the-bot" not in alert
 
     hook = webhook_url(board.project).partition("/api")[2]
+    ForgeLink.objects.update(issues_due_at=(tomorrow := timezone.now() + timedelta(days=1)))
     assert client.post(f"/api{hook}x").status_code == 404
-    assert ForgeLink.objects.get().issues_due_at > timezone.now()
+    assert ForgeLink.objects.get().issues_due_at == tomorrow
     assert client.post(f"/api{hook}").status_code == 200
     assert ForgeLink.objects.get().issues_due_at <= timezone.now()
 
