@@ -45,7 +45,9 @@ def send_review(actor: Actor, issue: Issue, body: NewReview) -> dict[str, Any]:
                 "line": each.line,
             }
             actions.add_line_comment(actor, issue=issue, code="", body=each.body, **place)
-        actions.send_review(actor, issue=issue, verdict=body.verdict, note=body.note, commit=body.commit)
+        actions.send_review(
+            actor, issue=issue, verdict=body.verdict, note=body.note, commit=body.commit or None
+        )
     return describe(actor, issue)
 
 

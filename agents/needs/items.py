@@ -16,6 +16,7 @@ from agents.spend.shortfalls import shortfalls
 from company.access.actor import Actor
 from company.core.money import in_words
 from company.models import Member
+from tasks.actions.delivery import commits_to_accept
 from tasks.models import Approval, InboxItem, Issue, Note, Wait
 from tasks.queries import results_of
 
@@ -87,13 +88,20 @@ def _waiting(issue: Issue) -> Need:
 
 
 def _reviews(actor: Actor, ids: list[UUID]) -> Described:
-    results = results_of(ids)
+    results, issues = results_of(ids), list(_issues(ids))
+    commits = commits_to_accept(issues)
     title, no_summary = "Ready for your review", "It came with no summary."
     return {
         issue.id: Need(
-            Kind.REVIEW, issue.id, title, results.get(issue.id, no_summary), issue.updated_at, issue
+            Kind.REVIEW,
+            issue.id,
+            title,
+            results.get(issue.id, no_summary),
+            issue.updated_at,
+            issue,
+            commits.get(issue.id, ""),
         )
-        for issue in _issues(ids)
+        for issue in issues
     }
 
 

@@ -72,8 +72,7 @@ def delete_comment(request: HttpRequest, actor: Actor, id: UUID) -> None:
 def send(verdict: actions.Verdict, request: HttpRequest, actor: Actor, name: str) -> HttpResponse | None:
     issue, note, commit = get_issue(actor, name), request.POST.get("note", ""), request.POST.get("commit", "")
     actions.send_review(actor, issue=issue, verdict=verdict, note=note, commit=commit)
-    # Only the diff's own page names a commit.
-    return redirect(issue) if commit else None
+    return redirect(issue) if "from-diff" in request.POST else None
 
 
 urlpatterns = [

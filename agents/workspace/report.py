@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Literal
+from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
 
@@ -60,6 +61,10 @@ def delivery_of(issue: Issue) -> Delivery | None:
     """None for an issue that has changed no code."""
     workspace = _with_code().filter(issue=issue).first() if issue.project_id else None
     return Delivery.of(workspace) if workspace else None
+
+
+def latest_commits(issue_ids: list[UUID]) -> dict[UUID, str]:
+    return dict(_with_code().filter(issue__in=issue_ids).values_list("issue", "head"))
 
 
 def _with_code() -> QuerySet[Workspace]:

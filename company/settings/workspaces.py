@@ -10,4 +10,5 @@ SAVE_WORK = "agents.workspace.saving.keep_work"
 PROBE_SOURCE = "agents.workspace.source.probe"
 PROBE_FORGE = "agents.forge.connection.probe"
 
+READ_COMMITS = "agents.workspace.report.latest_commits"
 RENAME_SOURCE = "agents.routing.rules.rename_source"

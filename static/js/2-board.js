@@ -6,6 +6,7 @@ const Board = (() => {
   async function move(card, status) {
     const body = new FormData();
     body.set("status", status);
+    body.set("commit", card.querySelector("[form=bulk]").value.split("@")[1] ?? "");
     body.set("csrfmiddlewaretoken", document.getElementById("bulk").elements.csrfmiddlewaretoken.value);
     const isMoved = await Forms.post(`${home()}issues/${card.dataset.issue}/edit`, body);
     if (!isMoved) await Live.refresh();

@@ -37,13 +37,13 @@ def _action_for(issue: Issue, to: Status) -> ActionName | None:
     return next((name for was, now, name in _TRANSITIONS if now == to and was in (None, issue.status)), None)
 
 
-def apply_agent_move(actor: Actor, issue: Issue, to: Status, comment: str) -> None:
+def apply_agent_move(actor: Actor, issue: Issue, to: Status, comment: str, commit: str | None) -> None:
     """Runs inside an action."""
     match _action_for(issue, to):
         case "cancel":
             finishing.cancel(actor, issue=issue, note=comment)
         case "accept":
-            finishing.accept(actor, issue=issue, note=comment)
+            finishing.accept(actor, issue=issue, note=comment, commit=commit)
         case "request_changes":
             finishing.request_changes(actor, issue=issue, note=comment)
         case "unblock":

@@ -1,5 +1,8 @@
 """An issue's files must be committed, checked and merged before it is done. These run inside an action."""
 
+from collections.abc import Iterable
+from uuid import UUID
+
 from django.conf import settings
 from django.utils.module_loading import import_string
 
@@ -48,6 +51,25 @@ def require_committed(issue: Issue) -> None:
             f"{issue} has files that are not committed, and accepting it would leave them out. "
             "Ask for changes.",
             code="uncommitted_work",
+        )
+
+
+def commits_to_accept(issues: Iterable[Issue]) -> dict[UUID, str]:
+    """What accepting each would merge, for those that are in review with changes."""
+    ids = [issue.id for issue in issues if issue.status == Status.IN_REVIEW and issue.has_changes]
+    return import_string(settings.READ_COMMITS)(ids) if ids else {}
+
+
+def commit_to_accept(issue: Issue) -> str:
+    return commits_to_accept([issue]).get(issue.id, "")
+
+
+def require_seen(issue: Issue, commit: str) -> None:
+    """The commit may be shortened, and is empty if the reviewer was shown none."""
+    if (latest := commit_to_accept(issue)) and not (commit and latest.startswith(commit)):
+        raise AgainstRule(
+            f"{issue} has new commits since you opened it. Reload, and look at them first.",
+            code="new_commits",
         )
 
 

@@ -43,8 +43,18 @@ class IssueChanges(TypedDict, total=False):
 
 
 @action
-def update_issue(actor: Actor, *, issue: Issue, comment: str = "", **changes: Unpack[IssueChanges]) -> Issue:
-    """Apply all of the changes or none. With a new status, the comment is that move's note."""
+def update_issue(
+    actor: Actor,
+    *,
+    issue: Issue,
+    comment: str = "",
+    commit: str | None = None,
+    **changes: Unpack[IssueChanges],
+) -> Issue:
+    """Apply all of the changes or none. With a new status, the comment is that move's note.
+
+    If the move accepts the work, `commit` is as for `accept`.
+    """
     status = changes.pop("status", None)
     if status == issue.status and not (actor.is_agent and status == Status.IN_PROGRESS):
         status = None
@@ -59,12 +69,12 @@ def update_issue(actor: Actor, *, issue: Issue, comment: str = "", **changes: Un
     assignee = changes.get("assignee")
     reassigned = "assignee" in changes and assignee != (issue.assignee or issue.assignee_role)
     if actor.is_agent:
-        _move_as_agent(actor, issue, status, comment, reassigned, assignee)
+        _move_as_agent(actor, issue, status, comment, commit, reassigned, assignee)
     else:
         if reassigned:
             _set_assignee(actor, issue, assignee)
         if status:
-            _move_as_person(actor, issue, status, comment)
+            _move_as_person(actor, issue, status, comment, commit)
     if comment and not status:
         add_comment(actor, issue=issue, body=comment)
     return issue
@@ -154,14 +164,14 @@ def _set_assignee(actor: Actor, issue: Issue, assignee: Member | Role | None) ->
         move(actor, issue, Status.IN_REVIEW, reviewer=issue.sponsor)
 
 
-def _move_as_person(actor: Actor, issue: Issue, to: Status, comment: str) -> None:
+def _move_as_person(actor: Actor, issue: Issue, to: Status, comment: str, commit: str | None) -> None:
     if to == Status.CANCELLED:
         finishing.cancel(actor, issue=issue, note=comment)
     elif to == Status.DONE and issue.waits_for == Wait.MERGE:
         # The merge will mark it done. Doing so now would leave the accepted work unmerged.
         add_move_comment_if_any(actor, issue, comment)
     elif to == Status.DONE and issue.status == Status.IN_REVIEW and not issue.awaits_handover:
-        finishing.accept(actor, issue=issue, note=comment)
+        finishing.accept(actor, issue=issue, note=comment, commit=commit)
     else:
         if to == Status.DONE:
             finishing.require_no_open_sub_issues(issue)
@@ -176,6 +186,7 @@ def _move_as_agent(
     issue: Issue,
     to: Status | None,
     comment: str,
+    commit: str | None,
     reassigned: bool,
     assignee: Member | Role | None,
 ) -> None:
@@ -186,4 +197,4 @@ def _move_as_agent(
     elif reassigned:
         _set_assignee(actor, issue, assignee)
     elif to:
-        apply_agent_move(actor, issue, to, comment)
+        apply_agent_move(actor, issue, to, comment, commit)

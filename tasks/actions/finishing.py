@@ -8,7 +8,7 @@ from company.core.errors import AgainstRule
 from company.models import Activity, Member
 from tasks.actions.approvals import submit_plan
 from tasks.actions.comments import add_move_comment, add_move_comment_if_any
-from tasks.actions.delivery import require_checked, require_committed
+from tasks.actions.delivery import require_checked, require_committed, require_seen
 from tasks.actions.handover import hand_to_person
 from tasks.actions.moves import move
 from tasks.models import ENDED, Issue, Reason, Status, Wait
@@ -63,9 +63,14 @@ def require_no_open_sub_issues(issue: Issue) -> None:
 
 
 @action(does="accept")
-def accept(actor: Actor, *, issue: Issue, note: str = "") -> None:
-    """Accept reviewed work. Code changes are merged and checked again before the issue is done."""
+def accept(actor: Actor, *, issue: Issue, note: str = "", commit: str | None = None) -> None:
+    """Accept reviewed work. Code changes are merged and checked again before the issue is done.
+
+    `commit` is the one that the reviewer saw. With None, it is whichever is the latest.
+    """
     _open_review(actor, issue)
+    if commit is not None:
+        require_seen(issue, commit)
     require_no_open_sub_issues(issue)
     require_committed(issue)
     add_move_comment_if_any(actor, issue, note, field="note")

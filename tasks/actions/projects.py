@@ -119,7 +119,7 @@ def record_source(
 def record_setup_hosts(
     actor: Actor, *, project: Project, command: str, commit: str, hosts: list[str]
 ) -> None:
-    """Store what the set-up command reached on an accepted commit, unless it has been changed since."""
+    """Store what the set-up command reached on a commit of the source, unless it has been changed since."""
     if project.setup_command != command:
         return
     known = project.setup_hosts.split()

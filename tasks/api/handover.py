@@ -19,6 +19,12 @@ class Remark(Body):
     note: str = ""
 
 
+class Acceptance(Remark):
+    commit: str | None = Field(
+        None, description="The workspace's commit that you read. By default its latest."
+    )
+
+
 class ChangeRequest(Body):
     note: str
 
@@ -32,9 +38,9 @@ class Block(Escalation):
 
 
 @post("issues/{issue}/accept", IssueResponse)
-def accept_issue(actor: Actor, issue: Issue, body: Remark) -> dict[str, Any]:
+def accept_issue(actor: Actor, issue: Issue, body: Acceptance) -> dict[str, Any]:
     """Accept reviewed work. Code changes are merged before the issue is done."""
-    finishing.accept(actor, issue=issue, note=body.note)
+    finishing.accept(actor, issue=issue, note=body.note, commit=body.commit or None)
     return describe(actor, issue)
 
 

@@ -25,6 +25,7 @@ class NewIssue(IssueFields):
 
 class IssueChanges(IssueFields):
     comment: str | None = Field(None, description="With a new status, it is the note of that move.")
+    commit: str | None = Field(None, description="When accepting: the commit that you read.")
 
 
 class Claim(Body):
@@ -65,7 +66,8 @@ def update_issue(actor: Actor, issue: Issue, body: IssueChanges) -> dict[str, An
     """Apply all of the changes or none. An agent's done or in_review first runs the project's check."""
     comment = clean_text("comment", body.comment or "")
     changes = body.arguments(actor, issue)
-    editing.update_issue(actor, issue=issue, comment=comment if comment.strip() else "", **changes)
+    note = comment if comment.strip() else ""
+    editing.update_issue(actor, issue=issue, comment=note, commit=body.commit or None, **changes)
     return describe(actor, issue)
 
 

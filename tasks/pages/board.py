@@ -108,13 +108,15 @@ def change_several(request: HttpRequest, actor: Actor) -> None:
         raise Malformed("Select some issues, and choose a status, an assignee or a priority for them.")
     if len(names) > MOST_IN_BULK:
         raise TooLarge(f"At most {MOST_IN_BULK} issues can be changed at once.")
-    issues = [get_issue(actor, name) for name in names]
+    # A card that is in review with changes gives their commit too, as in ACM-7@0f3c….
+    seen = {get_issue(actor, name): commit for name, _, commit in (each.partition("@") for each in names)}
+    issues = list(seen)
     confirm(request, before_moving(issues, changes.get("status")))
     refusals = []
     # Sub-issues go first, because their parent can be done only after them.
     for issue in sorted(issues, key=lambda issue: -len(issue.path)):
         try:
-            update_issue(actor, issue=issue, **changes)
+            update_issue(actor, issue=issue, commit=seen[issue], **changes)
         except Refusal as refusal:
             refusals.append(f"{issue}: {refusal.for_person()}")
     summary = f"Changed {len(names) - len(refusals)} of {len(names)}."

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from company.access.actor import Actor
 from company.db.prepared import prepared
 from company.models import Member
+from tasks.actions.delivery import commits_to_accept
 from tasks.models import Issue
 from tasks.rules.next_move import NextMove, next_moves
 
@@ -16,7 +17,7 @@ _MEMBERS = ("assignee", "reviewer", "waits_on", "sponsor")
 _SHOWN = (
     *("identifier", "number", "title", "status", "priority", "cost", "updated_at", "holder", "doing"),
     *("waits_for", "wait_reason", "open_blockers", "sub_issues", "open_sub_issues", "pull_request_note"),
-    *("project__display_name", "assignee_role__display_name", *_MEMBERS),
+    *("has_changes", "project__display_name", "assignee_role__display_name", *_MEMBERS),
 )
 
 
@@ -24,6 +25,8 @@ _SHOWN = (
 class Card:
     issue: Issue
     move: NextMove | None
+    #: What moving it to Done would merge.
+    commit: str
 
 
 def first_ids(issues: QuerySet[Issue], most: int) -> list[UUID]:
@@ -56,5 +59,5 @@ def cards_of(actor: Actor, ids: Iterable[UUID]) -> list[Card]:
     found = {issue.id: issue for issue in _card_issues(wanted)}
     issues = [found[id] for id in wanted if id in found]
     _attach_members(issues)
-    moves = next_moves(issues, actor.company)
-    return [Card(issue, moves[issue.id]) for issue in issues]
+    moves, commits = next_moves(issues, actor.company), commits_to_accept(issues)
+    return [Card(issue, moves[issue.id], commits.get(issue.id, "")) for issue in issues]

@@ -43,7 +43,7 @@ def edit(request: HttpRequest, actor: Actor, name: str) -> None:
         changes = issue_fields(actor, own_edits(request, issue, "title", "description"))
         confirm(request, before_moving([issue], changes.get("status")))
         goal_id = issue.goal_id
-        update_issue(actor, issue=issue, **changes)
+        update_issue(actor, issue=issue, commit=request.POST.get("commit", ""), **changes)
     if issue.goal_id != goal_id and "goal" not in changes:
         origin = "parent" if changes.get("parent") else "project"
         messages.info(request, f"{issue} now has the goal of its {origin}: “{issue.goal}”.")

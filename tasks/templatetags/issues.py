@@ -10,12 +10,14 @@ from django.utils.safestring import mark_safe
 
 from company.core.text import shorten
 from company.templatetags.components import icon
+from tasks.actions.delivery import commit_to_accept
 from tasks.models import Issue, Priority, Status
 from tasks.pages.fields import MORE, Options, option_value
 from tasks.rules.next_move import NextMove
 from tasks.text.markdown import plain, render, with_issue_links
 
 register = Library()
+register.filter(commit_to_accept)
 
 
 @register.filter

@@ -13,6 +13,7 @@ from company.models import Channel
 from company.templatetags.verbatim import exactly
 from tasks.actions.approvals import decide
 from tasks.actions.comments import add_comment
+from tasks.actions.delivery import commit_to_accept
 from tasks.actions.finishing import accept, request_changes
 from tasks.actions.handover import answer_question
 from tasks.models import Approval, InboxItem, Reason, Wait
@@ -22,14 +23,15 @@ _TOO_LONG = "…\n\nThe rest is on the board."
 
 
 def message_for(item: InboxItem, channel: Channel) -> Outgoing:
-    body, hint, labels = detail(item), "", []
+    body, hint, labels, commit = detail(item), "", [], ""
     if approval := _approval_of(item):
         body, labels = _in_full(approval), ["Approve", "Reject"]
     elif is_question(item):
         hint = "Reply to this message to answer."
     elif item.reason == Reason.REVIEW:
-        merges = item.issue and item.issue.has_changes
-        hint = f"{'Accepting merges its changes. ' if merges else ''}To ask for changes, reply with them."
+        # Telegram keeps 64 bytes with a button.
+        commit = commit_to_accept(item.issue)[:12] if item.issue else ""
+        hint = f"{'Accepting merges its changes. ' if commit else ''}To ask for changes, reply with them."
         labels = ["Accept"]
     elif item.issue and item.issue.waits_for == Wait.RESCUE and item.reason == Reason.NEEDED:
         labels = ["Retry"]
@@ -37,7 +39,7 @@ def message_for(item: InboxItem, channel: Channel) -> Outgoing:
     if rest:
         # Nobody approves what they were not shown.
         text, labels = text + _TOO_LONG, [label for label in labels if label != "Approve"]
-    buttons = [Button(label, _signed(channel, item, label)) for label in labels]
+    buttons = [Button(label, _signed(channel, item, label, commit)) for label in labels]
     return Outgoing(f"{text}\n\n{hint}".strip(), server_url() + path_of(item, channel.company), buttons)
 
 
@@ -73,24 +75,25 @@ def _in_full(approval: Approval) -> str:
     return "\n".join(exactly(line) for line in lines if line != "")
 
 
-def _signed(channel: Channel, item: InboxItem, label: str) -> str:
+def _signed(channel: Channel, item: InboxItem, label: str, commit: str) -> str:
     """A client can send any value, and a restored backup gives an item's id to another item."""
-    shown = f"{channel.id} {item.id} {item.created_at.timestamp()} {label}"
-    return f"{label}:{item.id}:{salted_hmac('pulseboard.button', shown, algorithm='sha256').hexdigest()[:24]}"
+    shown = f"{channel.id} {item.id} {item.created_at.timestamp()} {label} {commit}"
+    signature = salted_hmac("pulseboard.button", shown, algorithm="sha256").hexdigest()[:24]
+    return f"{label}:{item.id}:{commit}:{signature}"
 
 
 def press(actor: Actor, channel: Channel, value: str) -> str:
     """Runs under the company's lock. Returns what to tell the person."""
-    label, id, *_ = [*value.split(":"), ""]
+    label, id, commit, *_ = [*value.split(":"), "", ""]
     item = actor.member.inbox.filter(pk=id).first() if id.isascii() and id.isdecimal() else None
-    if not (item and item.issue and constant_time_compare(value, _signed(channel, item, label))):
+    if not (item and item.issue and constant_time_compare(value, _signed(channel, item, label, commit))):
         raise AgainstRule("That button no longer works.")
     if approval := _approval_of(item):
         decide(actor, approval=approval, approved=label == "Approve")
         return f"{approval.get_status_display()}: {approval.title}"
     _require_open(item)
     if label == "Accept":
-        accept(actor, issue=item.issue)
+        accept(actor, issue=item.issue, commit=commit)
         return f"{item.issue} is accepted."
     retry(actor, issue=item.issue)
     return f"{item.issue} will be tried again."

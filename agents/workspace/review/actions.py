@@ -89,16 +89,16 @@ def delete_line_comment(actor: Actor, *, comment: LineComment) -> None:
 
 
 @action
-def send_review(actor: Actor, *, issue: Issue, verdict: Verdict, note: str = "", commit: str = "") -> None:
-    """Send the note and all the actor's drafts. With `commit`, only that very commit may be accepted."""
+def send_review(
+    actor: Actor, *, issue: Issue, verdict: Verdict, note: str = "", commit: str | None = None
+) -> None:
+    """Send the note and all the actor's drafts. `commit` is as for `accept`."""
     workspace, note = workspace_of(issue), note.strip()
-    if verdict == "accept" and commit and workspace and workspace.head != commit:
-        raise AgainstRule(f"{issue} has new commits since you opened it. Reload, and look at them first.")
     if workspace and (drafts := list(drafts_of(actor, workspace))):
         note = "\n\n".join(filter(None, [note, _text_of(drafts, workspace)]))
         drafts_of(actor, workspace).update(sent_at=timezone.now())
     if verdict == "accept":
-        accept(actor, issue=issue, note=note)
+        accept(actor, issue=issue, note=note, commit=commit)
     elif verdict == "request_changes":
         request_changes(actor, issue=issue, note=note)
     elif note:

@@ -7,10 +7,13 @@ import pytest
 
 from agents.core import syntax
 from agents.demo.model_server import call, in_turn
-from agents.models import LineComment
+from agents.models import LineComment, Workspace
+from agents.notifications.bots import requests
 from agents.workspace import patch
 from agents.workspace.lifecycle import workspace_of
 from agents.workspace.review.diff import files_in
+from company.core.errors import Refusal
+from company.models import Channel
 from tasks.actions.editing import update_issue
 from tasks.models import InboxItem
 from tests.support.api import Api
@@ -155,6 +158,39 @@ def test_after_a_new_commit_a_comment_follows_its_line_and_the_old_diff_cannot_b
     assert "` cart.py:3 `\n```\ndef total" in last_comment(issue) and fresh(issue).status == "in_review"
     assert f"` cart.py:3 `, as it was in commit {seen[:8]}\n```\n    return 42" in last_comment(issue)
     assert client.post(f"{address}/review").status_code == 400
+
+
+def test_no_page_call_or_button_accepts_a_commit_that_it_did_not_show(acme, take):
+    hands = take()
+    hands.write_file("cart.py", CART)
+    update_issue(acme.owner, issue=hands.issue, reviewer=acme.owner.member)
+    hands.finish("Done.")
+    issue = fresh(hands.issue)
+    client, api, address = signed_in(acme.owner), Api.of(acme.owner), issue.get_absolute_url()
+    seen, channel = workspace_of(issue).head, Channel(company=acme.company)
+    for page in (address, "/ACM/inbox"):
+        assert re.search(f'name="commit"[^>]* value="{seen}"', client.get(page).text), page
+    assert all(f'value="{issue}@{seen}"' in client.get(f"/ACM/{page}").text for page in ("board", "issues"))
+    item = InboxItem.objects.get(member=acme.owner.member, reason="review", handled_at=None)
+    [button] = requests.message_for(item, channel).buttons
+    # As when somebody pushes to its pull request, which moves no issue.
+    Workspace.objects.update(head=(latest := "f" * 40))
+
+    for path, form in [
+        (f"{address}/accept", {"commit": seen}),
+        (f"{address}/accept", {}),
+        (f"{address}/edit", {"status": "done", "commit": seen}),
+        ("/ACM/issues", {"status": "done", "issues": f"{issue}@{seen}"}),
+    ]:
+        assert "has new commits" in client.post(path, form, follow=True).text, path
+    api.post(f"issues/{issue}/accept", {"commit": seen}, status=422)
+    api.patch(f"issues/{issue}", {"status": "done", "commit": seen}, status=422)
+    with pytest.raises(Refusal, match="has new commits"):
+        requests.press(acme.owner, channel, button.value)
+    assert not fresh(issue).waits_for
+
+    requests.press(acme.owner, channel, requests.message_for(item, channel).buttons[0].value)
+    assert (fresh(issue).waits_for, workspace_of(issue).head) == ("merge", latest)
 
 
 def test_a_review_through_the_api_is_sent_whole_or_not_at_all(acme, issue):
