@@ -45,7 +45,7 @@ class Picker:
         self._slots.take(started)
         self.parked = [run for run in self.parked if run != started]
         has_room = self._slots.has_room_for(Run.Kind.WORK)
-        return bool(self._resumable() or _if_wanted(self.member.id, has_room))
+        return bool(self._resumable() or _if_wanted(self.member.id, has_room, started.issue_id))
 
     def _chat(self) -> Run | None:
         unread = _first_unread_chat(self.member.id, self._skipped)
@@ -100,9 +100,9 @@ class Picker:
         return used_up
 
 
-def has_news() -> Q:
-    """For a query of agents, as is `has_work`."""
-    items = InboxItem.objects.filter(member=OuterRef("pk"), handled_at=None, shown_to=None)
+def has_news(*conditions: Q) -> Q:
+    """For a query of agents, as is `has_work`. The conditions are on the inbox items."""
+    items = InboxItem.objects.filter(*conditions, member=OuterRef("pk"), handled_at=None, shown_to=None)
     unread = ChatMessage.objects.filter(waits_for=OuterRef("pk"))
     return Q(Exists(items.filter(reason__in=ANSWERABLE))) | Q(Exists(unread))
 
@@ -114,8 +114,10 @@ def has_work() -> Q:
 
 
 @prepared
-def _if_wanted(agent_id: UUID, also_for_work: bool) -> QuerySet[Agent, int]:
-    wanted = has_news() | has_work() if also_for_work else has_news()
+def _if_wanted(agent_id: UUID, also_for_work: bool, started_on: UUID) -> QuerySet[Agent, int]:
+    # The run that has just started is about to be shown the news of its own issue.
+    news = has_news(~Q(issue=started_on))
+    wanted = news | has_work() if also_for_work else news
     return Agent.objects.filter(wanted, pk=agent_id).values_list("concurrency", flat=True)
 
 

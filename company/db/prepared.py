@@ -25,6 +25,7 @@ from uuid import UUID
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import BigIntegerField, Expression, F, QuerySet
+from django.db.models.query import ModelIterable, get_related_populators  # type: ignore[attr-defined]
 from django.db.models.sql import UpdateQuery
 
 from company.db.statements import execute
@@ -34,35 +35,29 @@ R = TypeVar("R")
 Shape = tuple[Any, ...]
 #: The rows to change, and their new values.
 Update = tuple[QuerySet[Any], dict[str, Any]]
+#: From the driver's rows to what the queryset would give.
+Reader = Callable[[list[Any]], list[Any]]
 
 SHAPES_KEPT = 128
 
 
 def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, list[R]]:
     @lru_cache(SHAPES_KEPT)
-    def compiled(shape: Shape) -> tuple[Any, Any, str, Sequence[Any]]:
+    def compiled(shape: Shape) -> tuple[str, Sequence[Any], Reader]:
         rows = _call_with_placeholders(build, shape)
         compiler = rows.query.get_compiler(using=DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
-        converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
-        compiler.get_converters = lambda columns: converters
-        return rows, compiler, sql, parameters
+        return sql, parameters, _reader(rows, compiler)
 
     @wraps(build)
     def fetch(*arguments: Any) -> list[R]:
         try:
-            rows, compiler, sql, parameters = compiled(_shape_of(arguments))
+            sql, parameters, read = compiled(_shape_of(arguments))
         except EmptyResultSet:
             return []
         connection = connections[DEFAULT_DB_ALIAS]
         found = execute(connection, sql, _bind(parameters, arguments, connection)).rows
-        if not found:
-            return []
-        if compiler.has_extra_select:
-            found = [row[: compiler.col_count] for row in found]
-        compiler = _copy_with(compiler, connection=connection, execute_sql=lambda *_, **__: [found])
-        rows = _copy_with(rows, _query=_copy_with(rows.query, get_compiler=lambda *_, **__: compiler))
-        return list(rows._iterable_class(rows))
+        return found and read(found)
 
     return fetch  # type: ignore[return-value]
 
@@ -169,6 +164,46 @@ def _bind(parameters: Sequence[Any], arguments: Sequence[Any], connection: Any) 
                 value = connection.ops.adapt_datefield_value(value)
         bound.append(value)
     return bound
+
+
+def _reader(rows: Any, compiler: Any) -> Reader:
+    converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
+    build = (
+        _model_reader(compiler) if rows._iterable_class is ModelIterable else _value_reader(rows, compiler)
+    )
+
+    def read(found: list[Any]) -> list[Any]:
+        if compiler.has_extra_select:
+            found = [row[: compiler.col_count] for row in found]
+        return build(list(map(tuple, compiler.apply_converters(found, converters))) if converters else found)
+
+    return read
+
+
+def _model_reader(compiler: Any) -> Reader:
+    model, places = compiler.klass_info["model"], compiler.klass_info["select_fields"]
+    own = slice(places[0], places[-1] + 1)
+    names = [column.target.attname for column, *_ in compiler.select[own]]
+    populators = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+
+    def instance(values: Any) -> Any:
+        row = model.from_db(DEFAULT_DB_ALIAS, names, values[own])
+        for populator in populators:
+            populator.populate(values, row)
+        for name, place in compiler.annotation_col_map.items():
+            setattr(row, name, values[place])
+        return row
+
+    return lambda found: list(map(instance, found))
+
+
+def _value_reader(rows: Any, compiler: Any) -> Reader:
+    def read(found: list[Any]) -> list[Any]:
+        answered = _copy_with(compiler, results_iter=lambda **_: iter(found))
+        query = _copy_with(rows.query, get_compiler=lambda *_: answered)
+        return list(rows._iterable_class(_copy_with(rows, _query=query, _db=DEFAULT_DB_ALIAS)))
+
+    return read
 
 
 def _copy_with(original: Any, **changes: Any) -> Any:

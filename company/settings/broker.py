@@ -28,4 +28,6 @@ CELERY_BROKER_TRANSPORT = None if REDIS_URL else "company.ops.server.broker:Tran
 # By itself, kombu accepts any certificate, and waits for ever on a connection that has gone silent.
 CELERY_BROKER_USE_SSL = REDIS_URL.startswith("rediss://") and {"ssl_cert_reqs": ssl.CERT_REQUIRED}
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0}
+# The tick makes up for a lost job, so Redis need not keep a copy of each until it is taken.
+CELERY_BROKER_TRANSPORT_OPTIONS["ack_emulation"] = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
