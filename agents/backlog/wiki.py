@@ -6,6 +6,8 @@ Every pattern here has a bounded reach, so that time grows with the text's lengt
 
 import re
 
+from tasks.text.markdown import backticks_for
+
 _FENCE = re.compile(r"\{(code|noformat)(?::([^{}\n]{0,200}))?\}")
 _HEADING = re.compile(r"h([1-6])\.\s+")
 _ITEM = re.compile(r"([*#]{1,8}|-)\s+")
@@ -29,7 +31,7 @@ def to_markdown(text: str) -> str:
             break
         code = text[opening.end() : end].strip("\n")
         language = re.match(r"\w*(?=\||$)", opening[2] or "")
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+        fence = backticks_for(code)
         parts += [
             _prose(text[at : opening.start()]),
             f"{fence}{language[0] if language else ''}\n{code}\n{fence}",

@@ -169,3 +169,8 @@ _parser.inline.ruler.after("text", "limit", _limit_marks)
 _parser.add_render_rule("text", _render_text)
 _parser.add_render_rule("code_inline", _render_code)
 _parser.add_render_rule("image", _render_image)
+
+
+def backticks_for(code: str, least: int = 3) -> str:
+    """A fence that nothing in the code can close."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])

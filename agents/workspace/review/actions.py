@@ -18,6 +18,7 @@ from company.db.rows import store
 from tasks.actions.comments import add_comment
 from tasks.actions.finishing import accept, request_changes
 from tasks.models import Issue
+from tasks.text.markdown import backticks_for
 
 Verdict = Literal["comment", "accept", "request_changes"]
 
@@ -116,14 +117,10 @@ def _text_of(comments: list[LineComment], workspace: Workspace) -> str:
         about += "" if line else f", as it was in commit {comment.commit[:8]}"
         place = f"{' '.join(comment.path.split(chr(10)))}:{number}"
         # As code, neither a path nor a line can mention anybody.
-        ticks, fence = _ticks(place, 1), _ticks(comment.code, 3)
+        ticks, fence = backticks_for(place, 1), backticks_for(comment.code)
         quote = f"\n{fence}\n{comment.code}\n{fence}" if comment.code.strip() else ""
         parts.append((comment.path, number, f"{ticks} {place} {ticks}{about}{quote}\n{comment.body}"))
     return "\n\n".join(text for *_, text in sorted(parts, key=lambda part: part[:2]))
-
-
-def _ticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _quoted(code: str) -> str:
