@@ -12,7 +12,7 @@ import orjson
 
 from agents.gateway import pace
 from agents.gateway.outbox import Outbox
-from agents.gateway.protocols.base import Json, Protocol
+from agents.gateway.protocols.base import ROUTER_FIELDS, Json, Protocol, without
 from agents.llm.pricing import (
     LONG_CACHE_FACTOR,
     MARGIN_TOKENS,
@@ -47,7 +47,7 @@ class Incoming:
     ) -> Self:
         """Gemini says in the address whether it wants a stream, and the others in the body."""
         try:
-            body = protocol.clean(orjson.loads(raw.removeprefix(codecs.BOM_UTF8)))
+            body = protocol.clean(without(orjson.loads(raw.removeprefix(codecs.BOM_UTF8)), ROUTER_FIELDS))
             messages, limit = body[protocol.messages_field], protocol.output_limit(body)
             if not (
                 messages and isinstance(messages, list) and all(isinstance(each, dict) for each in messages)

@@ -20,15 +20,7 @@ from agents.gateway.protocols.base import (
 from agents.llm.reply import Reply
 from company.core.errors import Malformed
 
-_BILLED_SEPARATELY = {
-    "service_tier",
-    "speed",
-    "mcp_servers",
-    "container",
-    "fallbacks",
-    "safeguards",
-    "thread",
-}
+_BILLED_SEPARATELY = {"service_tier", "mcp_servers", "container", "safeguards", "thread"}
 #: Anthropic defines these, and the program runs them.
 _CLIENT_TOOLS = ("bash_", "text_editor_", "computer_", "memory_")
 _TOKENS_PER_DEFINED_TOOL = 6000
@@ -64,8 +56,9 @@ class Anthropic(Protocol):
         if any(_type_of(tool).startswith("tool_search_tool") for tool in tools):
             # Without the provider's search, nothing would ever load them.
             tools = [without(tool, {"defer_loading"}) for tool in tools]
-        kept = [tool for tool in tools if _type_of(tool).startswith(("custom", *_CLIENT_TOOLS))]
-        return with_tools(body, kept, {"tool_choice"})
+        if not all(map(_is_run_by_program, _added_tools(body))):
+            raise Malformed("The gateway takes no tool_addition of a tool that the provider runs and bills.")
+        return with_tools(body, list(filter(_is_run_by_program, tools)), {"tool_choice"})
 
     def attachment_in(self, part: Json) -> Attachment | None:
         source = part.get("source")
@@ -76,7 +69,7 @@ class Anthropic(Protocol):
         return inline_file(source["media_type"] if part.get("type") == "image" else "", source["data"])
 
     def hidden_tokens(self, body: Json) -> int:
-        tools = body.get("tools") or []
+        tools = [*(body.get("tools") or []), *_added_tools(body)]
         defined = sum(_type_of(tool) != "custom" for tool in tools)
         return defined * _TOKENS_PER_DEFINED_TOOL + bool(tools) * _TOKENS_FOR_TOOL_USE
 
@@ -149,6 +142,18 @@ def with_thinking_within(request: Json, max_output: int) -> Json:
 
 def _type_of(tool: Json) -> str:
     return tool.get("type") or "custom"
+
+
+def _is_run_by_program(tool: Json) -> bool:
+    return _type_of(tool).startswith(("custom", *_CLIENT_TOOLS))
+
+
+def _added_tools(body: Json) -> Iterator[Json]:
+    """A message may define further tools in the middle of a conversation."""
+    for message in body["messages"]:
+        for block in message["content"] if isinstance(message["content"], list) else ():
+            if block.get("type") == "tool_addition" and "definition" in block["tool"]:
+                yield block["tool"]["definition"]
 
 
 def _without_unsigned_thinking(message: Json) -> Json:

@@ -13,6 +13,12 @@ from company.core.errors import Malformed
 Json = dict[str, Any]
 #: Where a part of a message holds further parts. A tool's arguments are never among them.
 _NESTED = ("content", "output", "source", "parts", "functionResponse", "function_response")
+#: What routers and compatible servers take, in any protocol, to pick another model, search or write more.
+ROUTER_FIELDS = {
+    *("models", "route", "provider", "providerOptions", "plugins", "preset", "fallbacks", "speed"),
+    *("api_base", "base_url", "extra_body", "venice_parameters", "search_parameters", "enable_search"),
+    *("best_of", "n_predict", "n_cmpl", "max_new_tokens"),
+}
 
 
 @dataclass(frozen=True)

@@ -26,11 +26,6 @@ from agents.llm.reply import Reply
 #: Both of OpenAI's protocols have these.
 BILLED_SEPARATELY = {"service_tier", "moderation", "prompt_cache_retention", "store"}
 _BILLED_SEPARATELY_IN_CHAT = {"web_search_options", "prediction", "audio", "modalities"}
-#: What routers and other compatible servers take to pick another model, search the web or write more.
-_OTHER_SERVERS = {
-    *("models", "route", "provider", "plugins", "preset", "fallbacks", "api_base", "base_url", "extra_body"),
-    *("search_parameters", "enable_search", "best_of", "n_predict", "n_cmpl", "max_new_tokens"),
-}
 _LIMITS = ("max_completion_tokens", "max_tokens")
 #: These refuse `max_tokens`, while many compatible servers ignore the newer name.
 _NEEDS_NEWER_LIMIT = re.compile(r"gpt-[5-9]|o\d|codex")
@@ -42,10 +37,8 @@ class Chat(Protocol):
 
     def clean(self, body: Json) -> Json:
         require_one_reply("n", body.get("n"))
-        body = without_long_cache(
-            without(body, BILLED_SEPARATELY | _BILLED_SEPARATELY_IN_CHAT | _OTHER_SERVERS)
-        )
-        kept = [tool for tool in body.get("tools") or [] if tool.get("type") in ("function", "custom", None)]
+        body = without_long_cache(without(body, BILLED_SEPARATELY | _BILLED_SEPARATELY_IN_CHAT))
+        kept = [tool for tool in body.get("tools") or [] if _is_programs_own(tool)]
         return with_tools(body, kept, {"tool_choice", "parallel_tool_calls"})
 
     def attachment_in(self, part: Json) -> Attachment | None:
@@ -112,6 +105,11 @@ def without_long_cache(body: Json) -> Json:
 def file_data(data: str) -> Attachment:
     """OpenAI takes it with or without the start of a data URL. LiteLLM would fetch any other address."""
     return data_url(data) if ":" in data[:100] else inline_file("", data)
+
+
+def _is_programs_own(tool: Json) -> bool:
+    """Gemini's compatible address takes its own tools with no type, as in `{"google_search": {}}`."""
+    return tool.get("type") in ("function", "custom") or set(tool) == {"function"}
 
 
 def _wants_usage(body: Json) -> bool:

@@ -42,9 +42,12 @@ class Gemini(Protocol):
         body = _in_camel_case(body)
         # A request to count tokens may wrap the request that it is about.
         body = without(_in_camel_case(body.get("generateContentRequest", body)), {"model", "serviceTier"})
-        if body.get("cachedContent"):
-            raise refuse_stored("cachedContent")
+        for name in ("cachedContent", "continuationToken"):
+            if body.get(name):
+                raise refuse_stored(name)
         config = without(_in_camel_case(body.get("generationConfig") or {}), _BILLED_SEPARATELY)
+        if formats := config.get("responseFormat"):
+            config["responseFormat"] = without(formats, {"image", "audio", "video"})
         require_one_reply("candidateCount", config.get("candidateCount"))
         body |= {"generationConfig": config, "contents": _as_list(body["contents"])}
         if tools := body.get("tools"):

@@ -72,7 +72,6 @@ def test_what_bills_besides_tokens_never_reaches_the_provider(programs, model):
             "tool_choice": {"type": "tool", "name": "web_search"},
             "context_management": {"edits": [{"type": "compact_20260112"}]},
             "mcp_servers": [{"url": ADDRESS}],
-            "speed": "fast",
             "service_tier": "auto",
         },
         ResponsesProgram: {
@@ -88,18 +87,28 @@ def test_what_bills_besides_tokens_never_reaches_the_provider(programs, model):
             "prompt_cache_options": {"ttl": "12h"},
         },
         ChatProgram: {
-            "tools": [search("web_search")],
+            "tools": [search("web_search"), {"google_search": {}}],
             "web_search_options": {},
             "service_tier": "priority",
             "prediction": {"content": "…"},
             "modalities": ["audio"],
-            "models": ["a-dearer-one"],
         },
         GeminiProgram: {
             "tools": [{"googleSearch": {}}, {"code_execution": {}}],
             "service_tier": "priority",
-            "generation_config": {"response_modalities": ["IMAGE"], "max_output_tokens": 10**6},
+            "generation_config": {
+                "response_modalities": ["IMAGE"],
+                "response_format": {"image": {"size": "dearer"}},
+                "max_output_tokens": 10**6,
+            },
         },
+    }
+    # A router or a compatible server takes its own fields in any protocol.
+    routed = {
+        "models": ["a-dearer-one"],
+        "providerOptions": {"gateway": {"models": ["a-dearer-one"]}},
+        "venice_parameters": {"enable_web_search": "on"},
+        "speed": "fast",
     }
     billing = [
         "web_search",
@@ -124,7 +133,7 @@ def test_what_bills_besides_tokens_never_reaches_the_provider(programs, model):
     ]
     for kind, extra in extras.items():
         own_tools = programs[kind].body()["tools"]
-        programs[kind].post(**extra | {"tools": [*own_tools, *extra["tools"]]})
+        programs[kind].post(**routed | extra | {"tools": [*own_tools, *extra["tools"]]})
         sent = model.prompts[-1].body
         assert sent["tools"] == own_tools
         assert [word for word in billing if word in json.dumps(sent).lower()] == [], kind
@@ -134,7 +143,10 @@ def test_what_bills_besides_tokens_never_reaches_the_provider(programs, model):
 def test_what_has_no_bound_is_refused_with_its_name(programs, live_server, acme, model):
     by_address = {"type": "document", "source": {"type": "url", "url": ADDRESS}}
     result = {"type": "tool_result", "tool_use_id": "1", "content": [by_address]}
+    searching = {"type": "tool_definition", "definition": {"type": "web_search_20250305", "name": "search"}}
     refused = [
+        (AnthropicProgram, {"messages": user({"type": "tool_addition", "tool": searching})}, "tool_addition"),
+        (GeminiProgram, {"continuation_token": "1"}, "continuationToken"),
         (AnthropicProgram, {"messages": user(result)}, "address"),
         (
             AnthropicProgram,
