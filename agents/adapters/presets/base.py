@@ -48,6 +48,8 @@ class Preset:
     key_variables: tuple[str, ...] = ()
     #: A repository's file from which it may run commands unasked, and which nothing tells it to ignore.
     project_settings = ""
+    #: With these it prints `[{"input": N, "output": N}]`, the tokens of all that its folder has recorded.
+    usage_arguments: tuple[str, ...] = ()
 
     @property
     def sign_in_advice(self) -> str:

@@ -12,6 +12,11 @@ _CLIENTS = {
     "chat": ("@ai-sdk/openai-compatible", "/v1"),
     "gemini": ("@ai-sdk/google", "/v1beta"),
 }
+_USAGE = """
+    SELECT total(tokens_input + tokens_cache_read + tokens_cache_write) AS input,
+        total(tokens_output + tokens_reasoning) AS output
+    FROM session
+"""
 
 
 class OpenCode(Acp):
@@ -20,6 +25,8 @@ class OpenCode(Acp):
     plans, login = "a ChatGPT or Copilot plan", ("auth", "login")
     folder_variable, credentials = "XDG_DATA_HOME", "opencode/auth.json"
     key_variables = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY")
+    # Over ACP it reports only the last call of a turn.
+    usage_arguments = ("db", "--pure", "--format", "json", _USAGE)
 
     def arguments(self, launch: Launch) -> list[str]:
         return ["acp"]

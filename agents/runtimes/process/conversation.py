@@ -19,6 +19,7 @@ from agents.runtimes.process.protocols.base import MCP_BRIDGE, Lines, Listener, 
 from agents.runtimes.process.protocols.claude_code import ClaudeCodeEvents
 from agents.runtimes.process.protocols.codex import CodexEvents
 from agents.runtimes.process.protocols.hooks import Hooks, hook_command
+from agents.runtimes.process.usage import UsagePoll
 from agents.workspace.sandbox import Bridge, Sandbox, Session
 from agents.workspace.sandbox.session import SandboxEnded
 from company.core.errors import AgainstRule
@@ -39,6 +40,7 @@ class Conversation:
         # The program's thread only reads this. The run's thread, which has the database, sets it.
         self._ends_at = math.inf
         self._was_stopped = False
+        self._usage: UsagePoll | None = None
 
     def extend_sandbox(self, box: Sandbox, launch: Launch) -> Sandbox:
         """The sandbox, with what this program needs as well."""
@@ -62,7 +64,7 @@ class Conversation:
             should_stop=lambda: time.monotonic() >= self._ends_at,
             is_held_up=lambda: self.listener.is_held_up,
         )
-        with _with_program_files(session, preset, launch):
+        with _with_program_files(session, preset, launch), self._polling_usage(session, launch, env):
             if preset.protocol == "acp":
                 key = env.get("PULSEBOARD_API_KEY", "")
                 outcome = self._run_acp(start, launch, cwd=str(session.access.folder), key=key, prompt=prompt)
@@ -70,6 +72,17 @@ class Conversation:
                 outcome = self._run_streaming(start, prompt)
         had_finished = outcome.stopped == ON_REQUEST and self.report.is_over and not self._was_stopped
         return Outcome(0, outcome.output) if had_finished else outcome
+
+    @contextmanager
+    def _polling_usage(self, session: Session, launch: Launch, env: dict[str, str]) -> Iterator[None]:
+        if self.preset.usage_arguments and not launch.gateway:
+            argv, env = [self._command, *self.preset.usage_arguments], self.preset.environment(launch) | env
+            self._usage = UsagePoll(partial(session.run_now, argv, env=env, seconds=30), self.report)
+        try:
+            yield
+        finally:
+            if self._usage:
+                self._usage.update()
 
     def _run_streaming(self, start: Callable[..., Outcome], prompt: str) -> Outcome:
         reader = _READERS[self.preset.protocol](self.listener, self.report)
@@ -113,6 +126,8 @@ class Conversation:
 
     def _tick(self) -> None:
         listener = self.listener
+        if self._usage:
+            self._usage.update_if_due()
         listener.tick(self.report)
         if listener.should_stop():
             self._ends_at, self._was_stopped = 0, self._was_stopped or not self.report.is_over

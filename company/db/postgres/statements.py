@@ -40,7 +40,8 @@ class PreparedStatement:
             numbered = sql % tuple(f"${n + 1}" for n in range(len(parameters)))
             self._check(server.prepare(self._name, numbered.encode(transformer.encoding)))
             self._is_prepared = True
-        result = self._check(server.exec_prepared(self._name, values))
+        # psycopg's annotation leaves out None, which it sends as NULL.
+        result = self._check(server.exec_prepared(self._name, values))  # type: ignore[arg-type]
         transformer.set_pgresult(result, set_loaders=not self._knows_columns)
         self._knows_columns = True
         self._rows, self.rowcount = (

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import pytest
 from django.conf import settings
+from django.db.models import Sum
 from django.utils import timezone
 
 from agents.actions.agents import update_agent
@@ -236,6 +237,26 @@ def test_with_its_own_key_it_is_billed_once_for_each_start_and_stops_at_its_cap(
         work_until_quiet()
     assert any("reached its cap" in comment.body for comment in issue.comments.all()), trace()
     assert Budget.objects.get(pk=coder.pk).spent == len(model.requests) * each_call == 3 * each_call > 0
+
+
+def test_every_call_of_opencode_is_counted_once_without_the_gateway(acme, monkeypatch):
+    monkeypatch.setattr("agents.runtimes.process.usage.POLL_SECONDS", 2)
+    with coding_model(shell("true"), shell("sleep 3"), board("finish", summary="Done.")) as model:
+        reach(acme, model, monkeypatch, "opencode")
+        options = {"baseURL": f"{model.url}/v1", "apiKey": "made-up"}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"scripted": {}}}
+        own = {"provider": {"own": provider}, "model": "own/scripted", "agent": {"title": {"disable": True}}}
+        config = config_of("opencode", env={"OPENCODE_CONFIG_CONTENT": json.dumps(own)})
+        coder = acme.hire("Coder", adapter="process", adapter_config=config)
+        issue = acme.issue(assignee=coder, reviewer=acme.owner.member)
+        work_until_quiet()
+        model.script += [shell("true"), board("finish", summary="Done again.")]
+        request_changes(acme.owner, issue=fresh(issue), note="Again.")
+        work_until_quiet()
+    assert fresh(issue).status == Status.IN_REVIEW and len(model.requests) >= 5, trace()
+    booked = Charge.objects.aggregate(input=Sum("input_tokens"), output=Sum("output_tokens"))
+    calls = len(model.requests)
+    assert booked == {"input": calls * INPUT_TOKENS, "output": calls * OUTPUT_TOKENS}
 
 
 @pytest.mark.parametrize("preset", ["claude-code", "opencode"])

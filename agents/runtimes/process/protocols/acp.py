@@ -136,7 +136,7 @@ class AcpClient:
             watching.cancel()
         self._end_turn()
         total, output = (count(self._usage.get(name)) for name in ("totalTokens", "outputTokens"))
-        if total >= max(report.input_tokens - before, output):
+        if not report.has_polled_usage and total >= max(report.input_tokens - before, output):
             report.input_tokens, report.output_tokens = before + total - output, report.output_tokens + output
         if answer.stop_reason == "max_tokens" and not report.has_called_model:
             report.failure = "Its conversation is too long for its model."
@@ -225,8 +225,9 @@ class AcpClient:
     def _note_usage(self, update: schema.UsageUpdate) -> None:
         report = self.report
         report.context_tokens, report.context_window = count(update.used), count(update.size)
-        # One comes after each model call, which has read or written all of the conversation.
-        report.input_tokens += report.context_tokens
+        if not report.has_polled_usage:
+            # One comes after each model call, which has read or written all of the conversation.
+            report.input_tokens += report.context_tokens
         if update.cost and update.cost.currency == "USD" and 0 < update.cost.amount < 10**6:
             report.cost = report.since_start("cost", from_dollars(update.cost.amount))
 

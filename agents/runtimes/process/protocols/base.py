@@ -89,6 +89,8 @@ class Report:
     cost: int | None = None
     input_tokens: int = 0
     output_tokens: int = 0
+    #: The two counts come from its own records, so what its protocol says of them is ignored.
+    has_polled_usage: bool = False
     #: The size of its conversation, and the most that its model takes. 0: it has not said.
     context_tokens: int = 0
     context_window: int = 0
