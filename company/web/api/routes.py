@@ -23,13 +23,12 @@ def _route(pattern: str, whole: str) -> Any:
     return path(pattern.replace("{", "<").replace("}", ">"), view)
 
 
-def _routes() -> list[Any]:
+def endpoint_routes() -> list[Any]:
+    """Call it once every module that declares endpoints has been imported."""
     # Sorting puts agents/me before agents/{agent}. Grouping spares a request most of the patterns.
     groups = groupby(sorted(operations), key=lambda whole: whole.partition("/")[0])
-    return [
+    known = [
         path(head, include([_route(whole.removeprefix(head), whole) for whole in paths]))
         for head, paths in groups
     ]
-
-
-urlpatterns = [*_routes(), re_path("", unknown_path)]
+    return [*known, re_path("", unknown_path)]
