@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
-from django.db.models import F
 from django.utils import timezone
 
 from company.access.actor import Actor, action
@@ -79,11 +79,12 @@ def blocking_low_budget(issue: Issue, budgets: list[Budget]) -> Budget | None:
 def claim(actor: Actor, issue: Issue, claimant: Member, lease: timedelta, *, resuming: bool = False) -> None:
     """The checkout itself: one update, which succeeds only if the issue is still as it was read."""
     now, was = timezone.now(), issue.status
-    is_taken = _take(issue.id, was, claimant.id, actor.holder, now, now + lease, int(not resuming))
-    issue.refresh_from_db()
-    if not is_taken:
+    until, attempts = now + lease, issue.attempts + (not resuming)
+    if not _take(issue.id, was, claimant.id, actor.holder, now, until, attempts):
+        issue.refresh_from_db()
         raise held_by_another(issue)
-    issue.assignee = claimant
+    for name, value in (_held(actor.holder, now, until, attempts) | {"assignee": claimant}).items():
+        setattr(issue, name, value)
     if was != Status.IN_PROGRESS:
         count_and_record(actor, issue, was)
 
@@ -96,15 +97,19 @@ def _take(
     holder: UUID | None,
     now: datetime,
     until: datetime,
-    tries: int,
+    attempts: int,
 ) -> Update:
-    return Issue.objects.filter(pk=issue_id, holder=None, status=was), NOT_WAITING | {
+    free = Issue.objects.filter(pk=issue_id, holder=None, status=was)
+    return free, _held(holder, now, until, attempts) | {"assignee": claimant_id}
+
+
+def _held(holder: UUID | None, now: datetime, until: datetime, attempts: int) -> dict[str, Any]:
+    return NOT_WAITING | {
         "status": Status.IN_PROGRESS,
-        "assignee": claimant_id,
         "holder": holder,
         "last_holder": holder,
         "lease_expires_at": until,
-        "attempts": F("attempts") + tries,
+        "attempts": attempts,
         "updated_at": now,
     }
 

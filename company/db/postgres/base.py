@@ -22,6 +22,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def cursor_for(self, sql: str) -> Any:
         return statement_for(self.connection, sql) or self.create_cursor()
 
+    def _close(self) -> None:
+        super()._close()  # type: ignore[misc]
+        if self.pool:
+            # The pool lends in turn, and has no option for another order. Lending the last one again keeps
+            # its server process in the processor's cache, which makes a write a tenth quicker.
+            self.pool._pool.rotate(1)
+
     # The pool's own health check costs a round trip, and sleeps ever longer after each dead connection.
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)

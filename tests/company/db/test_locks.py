@@ -86,3 +86,15 @@ def test_one_companys_waiting_threads_leave_connections_for_the_others(transacti
             crowd.submit(in_own_connection, lambda: create_issue(outsider, title="Mine")).result(timeout=8)
             assert not any(each.done() for each in waiting)
         assert len({each.result() for each in waiting}) == 40
+
+
+@pytest.mark.skipif(not ON_POSTGRES, reason="SQLite has no pool")
+def test_the_pool_lends_its_latest_connection_first(transactional_db):
+    def server_process():
+        connection.ensure_connection()
+        return connection.connection.info.backend_pid
+
+    with connection.pool.connection(), connection.pool.connection():
+        first = server_process()
+    connection.close()
+    assert server_process() == first
