@@ -15,7 +15,7 @@ from agents.runs.display import displayed
 from company.access.actor import Actor
 from company.access.queries import colleagues
 from company.db.prepared import prepared
-from company.models import Company, Member
+from company.models import Member
 from tasks.models import WORKABLE, Issue, Status, Wait
 from tasks.queries import ready_issues
 from tasks.rules.next_move import RELATED, NextMove, next_moves
@@ -42,7 +42,7 @@ class Stuck:
 
 def stuck_work(actor: Actor, most: int) -> tuple[list[Stuck], int]:
     """The first few, and how many there are, up to `MOST_COUNTED`."""
-    ids = list(islice(_stuck_ids(actor.company), MOST_COUNTED))
+    ids = list(islice(_stuck_ids(actor), MOST_COUNTED))
     found = Issue.objects.select_related(*RELATED).defer("description").in_bulk(ids[:most])
     issues = [found[id] for id in ids[:most] if id in found]
     moves = next_moves(issues, actor.company)
@@ -56,11 +56,12 @@ def except_listed(stuck: list[Stuck], needs: list[Need]) -> list[Stuck]:
     return [each for each in stuck if each.issue.id not in listed]
 
 
-def _stuck_ids(company: Company) -> Iterator[UUID]:
+def _stuck_ids(actor: Actor) -> Iterator[UUID]:
     """No issue has two of these causes."""
+    company = actor.company
     yield from _waiting_on_somebody(company.id)
     yield from _deferred(company.id)
-    yield from _in_review_by_people(company.id)
+    yield from _in_review_by_other_people(company.id, actor.member.id)
     agents = colleagues(company).filter(kind=Member.Kind.AGENT)
     idle = agents if company.paused else agents.filter(Q(paused=True) | ~Q(idle_reason=""))
     if idle.exists():
@@ -86,8 +87,9 @@ def _deferred(company_id: UUID) -> QuerySet[Run, UUID]:
 
 
 @prepared
-def _in_review_by_people(company_id: UUID) -> QuerySet[Issue, UUID]:
-    people = colleagues(company_id).filter(kind=Member.Kind.PERSON)
+def _in_review_by_other_people(company_id: UUID, reader_id: UUID) -> QuerySet[Issue, UUID]:
+    """Work that awaits the reader's own review has gone well, and is among their needs."""
+    people = colleagues(company_id).filter(kind=Member.Kind.PERSON).exclude(pk=reader_id)
     in_review = Issue.objects.filter(company=company_id, status=Status.IN_REVIEW, waits_for=Wait.NOTHING)
     return _ids(in_review.filter(reviewer__in=people).order_by("priority", "number"))
 

@@ -160,3 +160,13 @@ def test_the_count_is_one_query_that_reads_only_indexes_and_the_api_pages_throug
     api, path = Api.of(acme.owner), f"companies/{acme.company.id}/needs?limit=500"
     everything = [*api.get(path), *api.get(f"{path}&offset=500")]
     assert len({need["id"] for need in everything}) == len(everything) >= 130
+
+
+def test_finished_work_is_stuck_only_for_those_who_cannot_review_it(acme):
+    tom, since = acme.person("Tom"), timezone.now()
+    acme.issue(status="in_review", reviewer=acme.owner.member)
+    counts = [
+        (each.needs_count, each.stuck_count)
+        for each in (digest_for(acme.owner, since), digest_for(tom, since))
+    ]
+    assert counts == [(1, 0), (0, 1)]
