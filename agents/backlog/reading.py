@@ -69,6 +69,8 @@ def read_backlog(name: str, data: bytes, date_order: DateOrder | None = None) ->
     if name.lower().endswith(_WORKBOOKS):
         raise Malformed(f"{name} is a workbook. Save it as CSV in UTF-8.", field="file")
     text = storable(decode(name, data))
+    if not text.strip():
+        raise Malformed(f"{name} is empty.", field="file")
     is_json = re.match(r"\s*\{", text) or name.lower().endswith((".jsonl", ".ndjson", ".json"))
     return _Reader(read_beads(name, text) if is_json else read_table(name, text), date_order).read()
 

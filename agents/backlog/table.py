@@ -59,7 +59,8 @@ def _find_header(name: str, text: str) -> tuple[str, int, list[str]]:
             score = 2 * len(fields) + (len(values) > 1)
             if Field.TITLE in fields and score > best:
                 best, found = score, (separator if len(values) > 1 else _NO_SEPARATOR, place, values)
-            if Field.TITLE in fields and len(values) > 1:
+            # Below a header with no title column, a cell such as "Task" would be taken for one.
+            if (Field.TITLE in fields and len(values) > 1) or len(fields) > 2:
                 break
     if found is None:
         first = one_line(start.lstrip().partition("\n")[0], 120)

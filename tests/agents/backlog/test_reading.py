@@ -61,6 +61,8 @@ def test_the_whole_file_decides_the_order_of_dates():
         ('Title,Notes\nA,"open\nB,x', "line 2: a quoted cell does not end"),
         ("Title,Status\nA, b,done", "line 2: this row has more cells"),
         ("Who,When\nAnn,now", "no column called Title"),
+        ("Key,Type,Status,Priority\nA-1,Task,Done,Low\nA-2,Bug,Done,Low", "no column called Title"),
+        ("\r\n", "is empty"),
         (b"Title\nCaf\xe9", "line 2: this is not UTF-8"),
         ('{"id":"a","title":"A"}\n<<<<<<< HEAD', "merge conflict"),
         ("Title\nA\nB\nC", "over 2 issues"),
