@@ -49,7 +49,7 @@ def save_note(context: Context, text: str) -> str:
 
 
 def _has_notes_to_review(context: Context) -> bool:
-    return context.live is None or notes_awaiting(context.actor).exists()
+    return context.live is None or bool(notes_awaiting(context.actor.company_id, context.actor.member.id))
 
 
 @tool(Effect.BOARD, core=True, when=_has_notes_to_review, gate=if_tainted)

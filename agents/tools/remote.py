@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
+from uuid import UUID
 
 from django.db.models import QuerySet
 
@@ -10,6 +11,7 @@ from agents.models.mcp import McpTool
 from agents.prompt.context import Context
 from agents.tools.base import Effect, Tool
 from company.core.errors import Forbidden, Refusal
+from company.db.prepared import prepared
 from company.models import Member
 
 
@@ -31,11 +33,16 @@ class RemoteTool(Tool):
 
 
 def remote_tools_of(member: Member) -> dict[str, Tool]:
-    return {row.name: _as_tool(row) for row in _allowed(member).order_by("name")}
+    return {row.name: _as_tool(row) for row in _listed(member.role_id)}
 
 
-def _allowed(member: Member) -> QuerySet[McpTool]:
-    return McpTool.objects.filter(roles=member.role_id).select_related("server")
+@prepared
+def _listed(role_id: UUID | None) -> QuerySet[McpTool]:
+    return _allowed(role_id).order_by("name")
+
+
+def _allowed(role_id: UUID | None) -> QuerySet[McpTool]:
+    return McpTool.objects.filter(roles=role_id).select_related("server")
 
 
 def _as_tool(row: McpTool) -> Tool:
@@ -58,7 +65,9 @@ def _call(listed: McpTool, context: Context, /, **arguments: Any) -> str:
     from agents.mcp_client.client import call_tool  # slow to import
 
     # A run keeps its list of tools, and an owner may have changed their mind since.
-    row = _allowed(context.actor.member).select_related("server__company").filter(pk=listed.pk).first()
+    row = (
+        _allowed(context.actor.member.role_id).select_related("server__company").filter(pk=listed.pk).first()
+    )
     if row is None:
         raise Forbidden(f"Your role may no longer use {listed}.")
     source = f"the MCP server {row.server}"

@@ -5,11 +5,15 @@ import os
 from collections import defaultdict
 from itertools import count
 from pathlib import Path
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from agents.core.decoding import WrongEncoding, decode
 from agents.models import Workspace
 from agents.workspace.conversion import is_pdf
 from company.core.errors import NotFound
+from company.db.prepared import prepared
 from tasks.models import Attachment, Issue
 
 #: As commands see it.
@@ -23,7 +27,7 @@ def attachments_of(issue: Issue) -> dict[str, Attachment]:
 
     Others of that name are numbered from the oldest, as in `sales~1.csv`.
     """
-    found = Attachment.objects.filter(issue__in=[*issue.path, issue.id]).order_by("created_at")
+    found = _attached_to([*map(UUID, issue.path), issue.id])
     ordered = sorted(found, key=lambda each: each.issue_id == issue.id)
     newest = {_file_name(each): each for each in ordered}
     older: dict[str, Attachment] = {}
@@ -34,6 +38,11 @@ def attachments_of(issue: Issue) -> dict[str, Attachment]:
             is_taken = numbered in newest or numbered in older
             older[each.id.hex if is_taken else numbered] = each
     return older | newest
+
+
+@prepared
+def _attached_to(issue_ids: list[UUID]) -> QuerySet[Attachment]:
+    return Attachment.objects.filter(issue__id__in=issue_ids).order_by("created_at")
 
 
 def _shortened(name: str) -> str:

@@ -1,5 +1,9 @@
 """For an issue that is taken up again: what was changed, and what the last run had found out."""
 
+from uuid import UUID
+
+from django.db.models import QuerySet
+
 from agents.core.tokens import clip, tail
 from agents.models import Run, Step
 from agents.prompt.compose import source
@@ -10,6 +14,7 @@ from agents.workspace.branch import Branch
 from agents.workspace.lifecycle import workspace_of
 from company.core.errors import Refusal
 from company.core.text import storable
+from company.db.prepared import prepared
 
 LAST_STEPS = 30
 
@@ -18,8 +23,7 @@ LAST_STEPS = 30
 def earlier_runs(context: Context, tokens: int) -> str:
     if context.is_reply:
         return ""
-    ended = Run.objects.filter(issue=context.issue, kind=Run.Kind.WORK, finished_at__isnull=False)
-    run = ended.filter(model_calls__gt=0).select_related("agent__member").order_by("-created_at").first()
+    run = next(iter(_last_run_on(context.issue.id)), None)
     if run is None:
         return ""
     parts = [f"The last run, by {run.agent}, ended with: {run.outcome}."]
@@ -29,6 +33,12 @@ def earlier_runs(context: Context, tokens: int) -> str:
     if not run.tainted and run.agent_id == context.actor.member.id:
         parts.append(mark_if_outside(context, context.issue, _findings(run, tokens // 3)))
     return "\n".join(filter(None, parts))
+
+
+@prepared
+def _last_run_on(issue_id: UUID) -> QuerySet[Run]:
+    ended = Run.objects.filter(issue=issue_id, kind=Run.Kind.WORK, finished_at__isnull=False)
+    return ended.filter(model_calls__gt=0).select_related("agent__member").order_by("-created_at")[:1]
 
 
 def _changed_files(context: Context) -> list[str]:

@@ -1,12 +1,16 @@
 """The issue at hand, what it is for, and what has come of the work around it."""
 
+from uuid import UUID
+
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.core.tokens import clip
 from agents.prompt.compose import Use, source
 from agents.prompt.context import Context
 from agents.prompt.wording import issue_text, item_text, mark_if_outside, result_text, results_text
-from tasks.models import InboxItem, Project, Status
+from company.db.prepared import prepared
+from tasks.models import InboxItem, Issue, Project, Status
 
 NAMED_ITEMS = 12
 
@@ -34,8 +38,13 @@ def the_issue(context: Context, tokens: int) -> str:
 
 @source("Issues that this one waited for", place=60, weight=6, more="read_issue has each in full.")
 def blockers(context: Context, tokens: int) -> str:
-    awaited = context.issue.blockers.select_related("assignee").order_by("number")[:20]
+    awaited = _blockers_of(context.issue.id)
     return "\n\n".join(result_text(context, blocker, tokens // len(awaited) - 60) for blocker in awaited)
+
+
+@prepared
+def _blockers_of(issue_id: UUID) -> QuerySet[Issue]:
+    return Issue.objects.filter(blocks=issue_id).select_related("assignee").order_by("number")[:20]
 
 
 @source("Sub-issues", place=65, weight=15, more="read_issue has each in full.")
@@ -52,8 +61,7 @@ def date(context: Context, tokens: int) -> str:
 @source("Why you were woken", place=90, weight=4)
 def wake_reason(context: Context, tokens: int) -> str:
     issue, me = context.issue, context.actor.member
-    shown = InboxItem.objects.filter(issue=issue, member=me, handled_at=None, shown_to=context.actor.run_id)
-    items = shown.select_related("sender", "comment").order_by("-id")[:NAMED_ITEMS]
+    items = _items_shown(issue.id, me.id, context.actor.run_id)
     if not context.is_reply:
         task = f"You hold {issue}. Do the work."
     elif issue.status == Status.IN_REVIEW and issue.reviewer_id == me.id:
@@ -63,3 +71,9 @@ def wake_reason(context: Context, tokens: int) -> str:
     else:
         task = f"You do not hold {issue}. Deal with the above, and give your answer with finish."
     return "\n".join([*map(item_text, reversed(items)), task])
+
+
+@prepared
+def _items_shown(issue_id: UUID, member_id: UUID, run_id: UUID | None) -> QuerySet[InboxItem]:
+    shown = InboxItem.objects.filter(issue=issue_id, member=member_id, handled_at=None, shown_to=run_id)
+    return shown.select_related("sender", "comment").order_by("-id")[:NAMED_ITEMS]
