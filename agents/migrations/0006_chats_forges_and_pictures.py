@@ -191,4 +191,12 @@ class Migration(migrations.Migration):
             name='parked_for',
             field=models.CharField(blank=True, choices=[('', 'Nothing'), ('sub_issues', 'Sub Issues'), ('blockers', 'Blockers'), ('answer', 'Answer'), ('rescue', 'Rescue'), ('plan', 'Plan'), ('approval', 'Approval'), ('budget', 'Budget'), ('model', 'Model'), ('retry', 'Retry'), ('quota', 'Quota'), ('merge', 'Merge'), ('imported', 'Imported')], max_length=12),
         ),
+        migrations.RemoveIndex(
+            model_name='run',
+            name='agents_run_status_172fae_idx',
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(fields=['status', 'company', 'created_at'], name='agents_run_status_6ac696_idx'),
+        ),
     ]

@@ -83,7 +83,8 @@ class Run(Row):
             models.Index(fields=["company", "finished_at"]),
             models.Index(fields=["agent", "created_at"]),
             models.Index(fields=["issue", "created_at"]),
-            models.Index(fields=["status", "company"]),
+            # With the time in it, SQLite never walks all of a company's runs to put a few in order.
+            models.Index(fields=["status", "company", "created_at"]),
         ]
 
     def __str__(self) -> str:
