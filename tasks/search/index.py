@@ -27,10 +27,11 @@ _POSTGRESQL_AMONG = f"""
     SELECT issue FROM unnest(%s::uuid[]) issue, LATERAL (
         SELECT FROM tasks_search
         WHERE issue_id = issue AND (words @@ (SELECT {_WORDS})) IS TRUE LIMIT 1) one"""
+# Reading an entry's stems takes a small part of the time of looking that one entry up with MATCH.
 _SQLITE_AMONG = """
     SELECT value FROM json_each(%s) WHERE EXISTS (
         SELECT 1 FROM tasks_search CROSS JOIN tasks_search_words ON tasks_search_words.rowid = tasks_search.id
-        WHERE issue_id = value AND tasks_search_words MATCH %s)"""
+        WHERE issue_id = value AND {has_every_stem})"""
 
 
 class Kind(models.TextChoices):
@@ -72,7 +73,9 @@ def matching_among(issue_ids: list[UUID], query: str) -> set[UUID]:
     """Those of the issues that have a match, found through each one's own entries."""
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
-            cursor.execute(_SQLITE_AMONG, [json.dumps([id.hex for id in issue_ids]), _phrases(stems(query))])
+            wanted = [f" {stem} " for stem in stems(query)]
+            sql = _SQLITE_AMONG.format(has_every_stem=" AND ".join(["instr(words || ' ', %s)"] * len(wanted)))
+            cursor.execute(sql, [json.dumps([id.hex for id in issue_ids]), *wanted])
         else:
             cursor.execute(_POSTGRESQL_AMONG, [issue_ids, query])
         return {UUID(str(id)) for (id,) in cursor.fetchall()}

@@ -18,6 +18,10 @@ WORDS = {
     "tenth": lambda n: n % 10 == 0,
     "early": lambda n: n <= 12,
     "late": lambda n: n > 33,
+    # The start and the end of other words.
+    "ten": lambda n: n % 4 == 1,
+    "plate": lambda n: n % 5 < 2,
+    "Отчёты": lambda n: n % 3 == 1,
 }
 
 
