@@ -151,6 +151,14 @@ class Migration(migrations.Migration):
             model_name='issue',
             index=models.Index(condition=models.Q(('assignee', None), ('assignee_role', None), ('ended_at', None), ('waits_for', '')), fields=['sponsor', 'status', 'priority', 'number'], name='unassigned_by_sponsor'),
         ),
+        migrations.RemoveIndex(
+            model_name='issue',
+            name='by_ending',
+        ),
+        migrations.AddIndex(
+            model_name='issue',
+            index=models.Index(condition=models.Q(('ended_at__isnull', False)), fields=['company', 'status', 'ended_at', 'waits_for'], name='by_ending'),
+        ),
         migrations.AddField(
             model_name='backlogimport',
             name='company',

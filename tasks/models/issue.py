@@ -187,7 +187,7 @@ class Issue(Row):
             models.Index(fields=["company", "status", "number"]),
             models.Index(fields=["assignee", "status", "priority", "number"]),
             models.Index(
-                fields=["company", "status", "ended_at"],
+                fields=["company", "status", "ended_at", "waits_for"],
                 condition=Q(ended_at__isnull=False),
                 name="by_ending",
             ),

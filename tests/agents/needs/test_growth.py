@@ -2,9 +2,11 @@
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from agents.models import Run
+from agents.needs.digest import digest_for
 from company.jobs import refresh_statistics
 from tests.support.crowd import add_issues
 from tests.support.visiting import signed_in
@@ -47,3 +49,12 @@ def test_pages_do_not_read_the_runs_that_ended_long_ago(acme, statistics):
 
     small, large = cost_with(3000), cost_with(3000)
     assert large < small * 1.1
+
+
+def test_the_digest_counts_ended_issues_from_an_index_alone(acme, statistics):
+    add_issues(acme, 1500, like=acme.issue())
+    statistics()
+    with CaptureQueriesContext(connection) as queries:
+        assert digest_for(acme.owner).done_count > 100
+    [counting] = [query["sql"] for query in queries if "COUNT(*)" in query["sql"]]
+    assert "COVERING INDEX" in str(connection.cursor().execute(f"EXPLAIN QUERY PLAN {counting}").fetchall())
