@@ -20,5 +20,6 @@ class Command(PulseboardCommand):
         run_all_services(host, port, progress=self.say, when_ready=self.greet)
 
     def greet(self) -> None:
-        self.say(f"Pulseboard is running at {server_url()}")
-        self.say(f"Sign in once with {sign_in_link(instance_owner(), server_url())}")
+        link = sign_in_link(instance_owner(), server_url())
+        # In one write, so that a script which waits for the first line finds the link too.
+        self.say(f"Pulseboard is running at {server_url()}\nSign in once with {link}")
