@@ -2,9 +2,9 @@
 
 import json
 import shutil
-import time
 from base64 import urlsafe_b64encode
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.conf import settings
@@ -146,7 +146,8 @@ def test_the_session_of_a_killed_worker_resumes(preset):
             lambda: list(instance.home.glob("workspaces/*/work/waiting")), 120, lambda: instance.output
         )
         # The programs write their sessions a moment after each event.
-        time.sleep(1)
+        sessions = partial(instance.home.glob, "workspaces/*/sessions/*/program/**/*.jsonl")
+        wait_until(lambda: any(b"remember-42" in path.read_bytes() for path in sessions()))
         up.kill()
 
         model.script.append(board("finish", summary="Done."))

@@ -52,10 +52,10 @@ def test_background_commands_are_read_stopped_and_end_with_the_run(acme, model):
     server, kept = uuid4().hex, uuid4().hex
     alive = []
     model.script = steps(
-        run(f"mkfifo /tmp/a /tmp/b; {daemon(kept)}"),
+        run(f"mkfifo /tmp/a /tmp/b /tmp/c; {daemon(kept)}"),
         run(f"(cat /tmp/a >&2; echo >/tmp/b; exec -a {server} sleep 300) &", background=True),
-        run("cat /tmp/b /tmp/a; exit 4", background=True),
-        run("echo serving >/tmp/a; sleep 0.2; echo tested >/tmp/a"),
+        run("cat /tmp/b /tmp/c; exit 4", background=True),
+        run("echo serving >/tmp/a; echo tested >/tmp/c"),
         lambda prompt: watch(prompt, 1, wait=60),
         lambda prompt: watch(prompt, 0),
         lambda prompt: watch(prompt, 0, stop=True),
