@@ -9,7 +9,7 @@ from agents.adapters.signing import public_key, secret_bytes
 from agents.adapters.stored_secrets import masked, seal
 from agents.models import Agent
 from company.access.actor import Actor
-from company.access.vault import REDACTED
+from company.access.masking import REDACTED
 from company.core.errors import Malformed
 
 # The signing secret is stored among the headers, under a name that no header can have.

@@ -7,7 +7,8 @@ from hashlib import sha256
 from uuid import UUID
 
 from company.access.actor import Actor
-from company.access.vault import REDACTED, reveal
+from company.access.masking import REDACTED
+from company.access.vault import reveal
 from company.actions.secrets import delete_secret, save_secret
 from company.core.errors import Malformed, NotFound
 from company.models import Company, Secret

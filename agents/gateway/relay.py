@@ -26,7 +26,7 @@ from agents.llm.retries import ask
 from agents.models import ModelProfile, Step
 from agents.runs.interruptions import RunOver
 from agents.runs.prompts import Prompt
-from company.access.vault import REDACTED
+from company.access.masking import REDACTED
 from company.core.errors import Refusal
 from company.core.threads import stopping
 from company.db.lending import borrowed_connection

@@ -12,7 +12,7 @@ from agents.core.syntax import coloured
 from agents.workspace.browsing import FILE, FOLDER, LINK, Entry, Files
 from agents.workspace.delivery import require_workspace
 from company.access.actor import Actor
-from company.access.vault import redact, secrets_in
+from company.access.vault import mask_of, redact
 from company.core.text import storable
 from company.core.web_threads import long_work
 from company.web.pages.frame import route
@@ -51,7 +51,7 @@ def _row(actor: Actor, folder: PurePosixPath, entry: Entry) -> dict[str, Any]:
 
 def _text_of(actor: Actor, files: Files, path: str) -> dict[str, Any]:
     # Read on past the cut, so that a secret which it would split is still masked.
-    margin = max((len(value.encode()) for value in secrets_in(actor.company)), default=0) * 2 + 4
+    margin = max((len(value.encode()) for value in mask_of(actor.company).forms), default=0) * 2 + 4
     with files.opened(path) as file:
         data = file.read(SHOWN_BYTES + margin)
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

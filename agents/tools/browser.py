@@ -15,7 +15,7 @@ from agents.workspace.browser.chromium import BrowserError
 from agents.workspace.browser.page import Page
 from agents.workspace.run_sandbox import run_sandbox
 from company.access.policy import ApprovalRequired
-from company.access.vault import redact
+from company.access.vault import mask_of, redact
 from company.core.errors import Forbidden, Malformed
 from company.core.text import storable
 
@@ -65,15 +65,18 @@ def browser(
     with sandbox.browsing(context.should_stop) as page:
         try:
             answer = _act(page, url and _address(url, workspace.folder), click, type, script, width)
-            text, picture = _describe(context, page, answer), page.screenshot()
+            text, picture = _describe(context, page, answer), page.screenshot(mask_of(context.actor.company))
         except BrowserError as error:
             # It may quote the page.
             raise BrowserError(
                 news + screened(context, storable(error.message) + sandbox.refusals())
             ) from None
+    text = f"{news}{text}{sandbox.refusals()}"
+    if picture is None:
+        return f"{text}\nThere is no screenshot, since the page keeps showing a secret."
     name = f"{attach.removesuffix('.png')}.png" if attach else "screenshot"
     delivered = f"\n{deliver(context, name, picture)}" if attach else ""
-    return f"{news}{text}{sandbox.refusals()}\n{context.show_image(name, picture)}{delivered}"
+    return f"{text}\n{context.show_image(name, picture)}{delivered}"
 
 
 def _address(url: str, folder: Path) -> str:

@@ -15,7 +15,7 @@ from agents.workspace.sandbox import Sandbox
 from agents.workspace.sandbox.traffic import note_on
 from agents.workspace.setup import Setup
 from agents.workspace.text import Masked
-from company.access.vault import REDACTED
+from company.access.masking import REDACTED
 from company.core.errors import AgainstRule
 from company.core.text import clean_text
 

@@ -25,7 +25,8 @@ from agents.workspace.conversion import File
 from agents.workspace.lifecycle import open_accepted, open_to_change, open_workspace, workspace_of
 from agents.workspace.run_sandbox import is_in_tmp, run_sandbox
 from agents.workspace.text import Masked, TextFile
-from company.access.vault import REDACTED, redact, secrets_in
+from company.access.masking import REDACTED
+from company.access.vault import mask_of, redact
 from company.core.errors import Malformed
 from company.core.text import clean_text, shorten
 
@@ -54,7 +55,7 @@ def screened(context: Context, text: str) -> str:
 
 def has_seen_mask(context: Context) -> bool:
     """Whether the agent may have seen a secret masked as `REDACTED`, and so have copied that into a call."""
-    if not secrets_in(context.actor.company):
+    if not mask_of(context.actor.company):
         return False
     shown = Step.objects.filter(run=context.actor.run_id).exclude(kind=Step.Kind.MODEL, sealed_arguments="")
     return context.live is None or shown.filter(Q(text__contains=REDACTED) | Q(kind=Step.Kind.MODEL)).exists()
@@ -89,7 +90,8 @@ def _unmasked(context: Context, workspace: Workspace, path: str) -> str:
     if REDACTED not in path or os.path.lexists(workspace.folder / path):
         return path
     above = path[: path.rindex(REDACTED)] + REDACTED + path.rpartition(REDACTED)[2].partition("/")[0]
-    for value in secrets_in(context.actor.company):
+    mask = mask_of(context.actor.company)
+    for value in mask.forms + mask.words:
         if os.path.lexists(workspace.folder / paths.inside(workspace.folder, above.replace(REDACTED, value))):
             return path.replace(REDACTED, value)
     raise Masked

@@ -11,7 +11,7 @@ from agents.prompt.context import Context
 from agents.tools.base import Effect, tool, while_working
 from agents.tools.files import bytes_of
 from agents.workspace.lifecycle import open_workspace
-from company.access.vault import secrets_in
+from company.access.vault import mask_of
 from company.core.errors import Forbidden
 from company.core.text import clean_line
 from tasks.actions.documents import attach
@@ -40,7 +40,7 @@ def attach_file(context: Context, path: str) -> str:
 
 def deliver(context: Context, name: str, data: bytes) -> str:
     actor = context.actor
-    if any(value.encode() in data for value in secrets_in(actor.company)):
+    if any(value.encode() in data for value in mask_of(actor.company).forms):
         raise Forbidden(f"{name} holds the value of one of the company's secrets. Take it out first.")
     attachment = attach(actor, issue=context.issue, file=ContentFile(data, name=name))
     link = markdown_for(attachment)

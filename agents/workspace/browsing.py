@@ -13,7 +13,7 @@ from typing import IO
 from agents.models import Workspace
 from agents.workspace import paths
 from agents.workspace.git import Git
-from company.access.vault import secrets_in
+from company.access.vault import mask_of
 from company.core.errors import Forbidden, Malformed, NotFound, TooLarge
 from company.core.text import clean_text, shorten
 
@@ -76,7 +76,7 @@ class Files:
 
     def download(self, path: str) -> IO[bytes]:
         """A copy, since a command may still be writing to the file."""
-        secrets = [value.encode() for value in secrets_in(self.workspace.issue.company)]
+        secrets = [value.encode() for value in mask_of(self.workspace.issue.company).forms]
         overlap, seen = max(map(len, secrets), default=1), b""
         if self.entry(path).size > DOWNLOAD_BYTES:
             raise TooLarge(f"{shorten(path, 200)} is over 1 GB, which is too large to download here.")

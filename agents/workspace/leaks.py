@@ -1,7 +1,7 @@
 """Keeping the company's secrets out of commits."""
 
 from agents.workspace.git import Git, Uncommittable
-from company.access.vault import secrets_in
+from company.access.vault import mask_of
 from company.models import Company
 
 #: A shorter value may be part of an ordinary word, as postgres is of postgresql, so it counts only alone.
@@ -11,8 +11,9 @@ PATHS_AT_ONCE = 500
 
 def require_no_secret(company: Company, git: Git, changed: list[str], accepted: str) -> None:
     """A value that the accepted code holds already is no secret from those who read the repository."""
+    mask = mask_of(company)
     # git looks at one line at a time, and the longest line of a key is the one that is not boilerplate.
-    values = [max(value.splitlines(), key=len) for value in secrets_in(company)]
+    values = [max(value.splitlines(), key=len) for value in mask.forms + mask.words]
     suspects = _holding(git, values, changed) if values else []
     for value in values if suspects else ():
         whole = ("--word-regexp",) if len(value) < DISTINCTIVE_LENGTH else ()

@@ -3,7 +3,8 @@
 from difflib import SequenceMatcher
 from itertools import cycle
 
-from company.access.vault import REDACTED, redact, secrets_in
+from company.access.masking import REDACTED
+from company.access.vault import mask_of, redact
 from company.core.errors import Malformed
 from company.core.text import storable
 from company.models import Company
@@ -25,10 +26,10 @@ class TextFile:
 
     def numbered_lines(self, company: Company) -> list[tuple[int, str]]:
         """The lines as shown. A secret of several lines takes one, and the later ones keep their numbers."""
-        text = storable(self.text)
-        for value in sorted(secrets_in(company), key=len, reverse=True):
-            # The file has no NUL of its own, so one can stand for each line end that the mask hides.
-            text = text.replace(value.replace("\r\n", "\n"), REDACTED + "\0" * value.count("\n"))
+        # The file has no NUL of its own, so one can stand for each line end that the mask hides.
+        text = mask_of(company).replace(
+            storable(self.text), lambda piece: REDACTED + "\0" * piece.count("\n")
+        )
         lines, number = [], 1
         for line in text.removesuffix("\n").split("\n"):
             lines.append((number, line.replace("\0", "")))
@@ -67,7 +68,7 @@ class TextFile:
         return "\n".join(lines)
 
     def _unmasked(self, company: Company, text: str, has_seen_mask: bool) -> str:
-        hidden = secrets_in(company, self.text)
+        hidden = mask_of(company).found_in(self.text)
         if REDACTED not in text or (not hidden and (REDACTED in self.text or not has_seen_mask)):
             return text
         if len(hidden) == 1 and REDACTED not in self.text:

@@ -2,7 +2,6 @@
 
 import base64
 import os
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 from uuid import UUID
@@ -11,12 +10,9 @@ from cryptography.fernet import Fernet
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
+from company.access.masking import Mask, is_placeholder
 from company.core.text import storable
 from company.models import Company, Secret
-
-REDACTED = "[secret]"
-# A shorter value, such as a local server's placeholder key, would match ordinary words.
-SHORTEST_REDACTED = 8
 
 _handled: set[str] = set()
 
@@ -47,15 +43,11 @@ def reveal(secret: Secret) -> str:
 
 
 def redact(company: Company, text: str) -> str:
-    return _without(_values(company.id, company.secrets_version), text)
+    return mask_of(company)(text)
 
 
-def secrets_in(company: Company, text: str | None = None) -> list[str]:
-    """The values that `redact` would mask in this text, or in any."""
-    values = _values(company.id, company.secrets_version)
-    return sorted(
-        each for each in values if len(each) >= SHORTEST_REDACTED and (text is None or each in text)
-    )
+def mask_of(company: Company) -> Mask:
+    return _mask(company.id, company.secrets_version)
 
 
 def scrub(company: Company, value: Any) -> Any:
@@ -69,18 +61,16 @@ def scrub(company: Company, value: Any) -> Any:
 
 def redact_known_secrets(text: str) -> str:
     """Without any secret that this process has handled. For logs, which belong to no company."""
-    return _without(_handled.copy(), text)
+    return _mask_for_logs(len(_handled))(text)
 
 
-def _without(values: Iterable[str], text: str) -> str:
-    for value in sorted(values, key=len, reverse=True):
-        if len(value) >= SHORTEST_REDACTED:
-            text = text.replace(value, REDACTED)
-    return text
+@lru_cache(maxsize=1)
+def _mask_for_logs(count: int) -> Mask:
+    """The set only grows, so its size tells whether it has changed."""
+    return Mask(value for value in _handled.copy() if not is_placeholder(value))
 
 
 @lru_cache(maxsize=1024)
-def _values(company_id: UUID, secrets_version: int) -> set[str]:
-    values = {reveal(secret) for secret in Secret.objects.filter(company=company_id)}
-    # A server that rejects a header's token quotes it without its scheme.
-    return values | {value.removeprefix("Bearer ") for value in values}
+def _mask(company_id: UUID, secrets_version: int) -> Mask:
+    secrets = ((reveal(secret), secret.is_managed) for secret in Secret.objects.filter(company=company_id))
+    return Mask(value for value, is_managed in secrets if not (is_managed and is_placeholder(value)))

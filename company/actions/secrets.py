@@ -1,9 +1,11 @@
+import os
 import re
 
 from django.db.models import F, RestrictedError
 
 from company.access.actor import Actor, action
-from company.access.vault import SHORTEST_REDACTED, encrypt
+from company.access.masking import SHORTEST_REDACTED
+from company.access.vault import encrypt
 from company.actions.activity import record
 from company.core.errors import AgainstRule, Malformed
 from company.core.text import clean_name, clean_text
@@ -23,10 +25,10 @@ def save_secret(
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,79}", env_var):
             raise Malformed("That is not the name of an environment variable.", field="envVar")
     value = clean_text("value", value, limit=20_000, required=not env_var).strip()
-    if not (managed or env_var) and len(value) < SHORTEST_REDACTED:
+    if not managed and 0 < len(os.environ.get(env_var, "") if env_var else value) < SHORTEST_REDACTED:
         raise AgainstRule(
             f"A secret needs {SHORTEST_REDACTED} characters, or it cannot be kept out of commands' output.",
-            field="value",
+            field="envVar" if env_var else "value",
         )
     secret = store_secret(actor.company, name, value, env_var=env_var, managed=managed)
     if not managed:

@@ -10,8 +10,9 @@ from django.utils.crypto import salted_hmac
 from django.utils.module_loading import import_string
 
 from company.access.actor import Actor
+from company.access.masking import SHORTEST_REDACTED
 from company.access.network import clean_tls_url
-from company.access.vault import SHORTEST_REDACTED, reveal
+from company.access.vault import reveal
 from company.actions.secrets import delete_secret, save_secret
 from company.core.address import server_url, split_git_url
 from company.core.errors import Malformed

@@ -15,8 +15,8 @@ from django.utils.http import parse_http_date_safe
 
 from agents.core.cache import SizedCache
 from agents.forge.clients.errors import ForgeError, RateLimited, Refused, Unavailable
+from company.access.masking import REDACTED
 from company.access.network import refuse_private
-from company.access.vault import REDACTED
 from company.core.http import retry_after_of, tls_context
 from company.core.text import shorten, storable
 from company.db.transactions import release_connection

@@ -19,8 +19,8 @@ from agents.runtimes.process.protocols.base import Listener, Report, ToolCall
 from agents.runtimes.process.sessions import StoredSession
 from agents.tools.approvals import park_for
 from agents.tools.gates import unused_approvals
+from company.access.masking import REDACTED
 from company.access.policy import Paused
-from company.access.vault import REDACTED
 from company.core.errors import Refusal
 from company.core.text import one_line, storable
 

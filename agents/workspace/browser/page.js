@@ -29,14 +29,44 @@
       shown("body *").findLast((each) => tidy(each.innerText).toLowerCase() === wanted);
   }
 
+  // Between words, since a secret that is cut in two is not recognised.
+  const short = (text) => (text?.length > 60 ? `${text.slice(0, 61).replace(/[!-~]*$/, "").slice(0, 60)}…` : text);
+
   function describe(each) {
     const name = each.localName + (each.id ? `#${each.id}` : "");
-    const value = each.matches("[type=checkbox], [type=radio]") ? each.checked : JSON.stringify(each.value?.slice?.(0, 60));
-    return `${name} ${JSON.stringify(label(each).slice(0, 60))}${isField(each) ? ` = ${value}` : ""}` +
+    const value = each.matches("[type=checkbox], [type=radio]") ? each.checked : JSON.stringify(short(each.value));
+    return `${name} ${JSON.stringify(short(label(each)))}${isField(each) ? ` = ${value}` : ""}` +
       (each.disabled ? " (disabled)" : "");
   }
 
+  // Each text that may be drawn, as its node and the property that holds it.
+  function* textsIn(node) {
+    if (node.nodeType === Node.TEXT_NODE) yield [node, "data"];
+    if (["script", "style", "head"].includes(node.localName)) return;
+    if (["input", "textarea"].includes(node.localName) && !["hidden", "file"].includes(node.type)) {
+      return yield* [[node, "value"], [node, "placeholder"]];
+    }
+    for (const child of [node.shadowRoot, node.contentDocument, ...node.childNodes]) if (child) yield* textsIn(child);
+  }
+
   return {
+    // The caller looks for secrets in what `read` gives, so that the page is never told any.
+    texts() {
+      let places = [];
+      const swapped = [];
+      return {
+        read: () => (places = [...textsIn(document)]).map(([node, key]) => node[key]),
+        swap(changes) {
+          for (const [at, old, masked] of changes) {
+            const [node, key] = places[at];
+            if (node[key] === old) swapped.push([node, key, old, (node[key] = masked, node[key])]);
+          }
+        },
+        restore() {
+          for (const [node, key, old, masked] of swapped.reverse()) if (node[key] === masked) node[key] = old;
+        },
+      };
+    },
     // Where to click. A list's menu is drawn outside the page, so a list is only focused.
     locate(target) {
       const found = find(target);

@@ -2,7 +2,9 @@
 
 import base64
 import json
+import re
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,12 +12,14 @@ from agents.core.process import Poll
 from agents.workspace.browser.chromium import BrowserError, Chromium, Message
 from agents.workspace.browser.events import Events, text_of
 from agents.workspace.sandbox import Session
+from company.access.masking import REDACTED, Mask
 
 WIDTH, HEIGHT = 1280, 800
 #: A page has settled when it has loaded and has made no request for this long. Some never do.
 QUIET_SECONDS, SETTLE_SECONDS = 0.3, 10
 APPEAR_SECONDS = 1
 RETRY_SECONDS = 0.5
+SCREENSHOT_TRIES = 3
 KEYS = {"Enter": 13, "Tab": 9, "Escape": 27, "Backspace": 8, "Delete": 46}
 KEYS |= {"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 
@@ -105,8 +109,34 @@ class Page:
     def outline(self) -> Message:
         return self._helper("outline")
 
-    def screenshot(self) -> bytes:
+    def screenshot(self, mask: Mask) -> bytes | None:
+        """With the secrets in its texts masked meanwhile. None if the page keeps drawing them anew."""
+        if not mask:
+            return self._capture()
+        texts = _result_of(self._call("Runtime.evaluate", expression=f"{_HELPERS}.texts()"))["objectId"]
+        try:
+            changes = _masked(self._method(texts, "read"), mask)
+            for _ in range(SCREENSHOT_TRIES):
+                self._method(texts, "swap", changes)
+                picture = self._capture()
+                if not (changes := _masked(self._method(texts, "read"), mask)):
+                    return picture
+            return None
+        finally:
+            # The page may have gone on to another address.
+            with suppress(BrowserError):
+                self._method(texts, "restore")
+                self._call("Runtime.releaseObject", objectId=texts)
+
+    def _capture(self) -> bytes:
         return base64.b64decode(self._call("Page.captureScreenshot")["data"])
+
+    def _method(self, object_id: str, name: str, argument: Any = None) -> Any:
+        call = {"objectId": object_id, "arguments": [{"value": argument}], "returnByValue": True}
+        function = f"function (argument) {{ return this.{name}(argument); }}"
+        return _result_of(self._call("Runtime.callFunctionOn", functionDeclaration=function, **call)).get(
+            "value"
+        )
 
     def settle(self) -> None:
         deadline = (began := time.monotonic()) + SETTLE_SECONDS
@@ -156,6 +186,18 @@ class Page:
             # The page stands still until this is answered.
             self.chromium.send("Page.handleJavaScriptDialog", self._target, accept=True)
         self.events.note(name, params)
+
+
+def _masked(texts: list[str], mask: Mask) -> list[tuple[int, str, str]]:
+    """Each text that holds a secret or, as in highlighted code, part of one: its place, and old and new."""
+    marked, start, changes = mask.replace("".join(texts), lambda piece: "\0" * len(piece)), 0, []
+    for place, text in enumerate(texts):
+        part, start = marked[start : start + len(text)], start + len(text)
+        new = text if part == text else re.sub("\0+", REDACTED, part)
+        # Joined to its neighbours, a short secret is no longer a whole word.
+        if (new := mask(new) if mask.words else new) != text:
+            changes.append((place, text, new))
+    return changes
 
 
 def _result_of(reply: Message) -> Message:

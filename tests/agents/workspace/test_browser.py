@@ -8,6 +8,8 @@ from agents.demo.model_server import call, in_turn
 from agents.models import ModelProfile, Run
 from agents.workspace import run_sandbox
 from agents.workspace.browser import chromium
+from agents.workspace.lifecycle import open_workspace
+from company.actions.secrets import save_secret
 from tasks.models import Attachment
 from tests.support.cast import work_until_quiet
 from tests.support.pictures import pictures_in
@@ -87,6 +89,36 @@ def test_it_opens_its_page_acts_on_it_and_sees_the_errors(
     assert "8123/other.html" in tab and "Page: file://" in file and "Text: thanks" in file
     assert len(pictures_in(last.body)) == 7
     assert Run.objects.get().refused_hosts == [f"127.0.0.2:{model.server_port}"] and "<outside>" in outside
+
+
+SHOWN = """<!doctype html><p>Key: {0}</p><code><b>{1}</b><i>{2}</i></code> <input size=90 value="{0}">
+<iframe srcdoc="{0}"></iframe><div><template shadowrootmode=open>{0}</template></div>"""
+LENGTHS = "[document.querySelector('input').value.length, document.querySelector('p').innerText.length]"
+REDRAW = """const p = document.querySelector("p"), text = p.textContent;
+new MutationObserver(() => { if (p.textContent != text) p.textContent = text })
+  .observe(p, {characterData: true, subtree: true})"""
+
+
+@pytest.mark.long
+def test_a_secret_is_masked_in_the_screenshot_and_stays_in_the_page(transactional_db, acme, model, installed):
+    key = "deploy-" + "7f3a9c1e5b2d" * 6
+    save_secret(acme.owner, name="DEPLOY_KEY", value=key)
+    issue = acme.issue(assignee=acme.engineer)
+    folder = open_workspace(acme.owner, issue).folder
+    (folder / "real.html").write_text(SHOWN.format(key, key[:30], key[30:]))
+    (folder / "masked.html").write_text(SHOWN.format(*["[secret]"] * 3))
+    model.script = in_turn(
+        call("browser", url="masked.html", attach="masked"),
+        call("browser", url="real.html", attach="real"),
+        call("browser", script=LENGTHS),
+        call("browser", script=REDRAW, attach="redrawn"),
+        FINISH,
+    )
+    work_until_quiet()
+    _, real, lengths, stubborn = model.prompts[-1].results
+    masked, shown = Attachment.objects.order_by("name")
+    assert masked.read() == shown.read() and key[:20] not in real
+    assert f"Result: [{len(key)},{len(key) + 5}]" in lengths and "There is no screenshot" in stubborn
 
 
 def test_it_is_offered_only_where_one_is_installed(acme, model, monkeypatch):
