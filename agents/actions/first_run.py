@@ -10,13 +10,14 @@ from agents.adapters.presets import Preset
 from agents.llm.client import connection_of
 from agents.llm.probe import Verdict, try_model
 from agents.models import Agent, ModelProfile
+from agents.spend.unbooked import book_test_calls
 from company.access.actor import Actor
 from company.access.queries import role_named
 from company.actions.companies import update_company
 from company.core.text import shorten
 from company.db.transactions import atomically, release_connection, rolled_back
 from company.db.unlocked import restartable
-from company.models import User
+from company.models import Budget, User
 from tasks.actions.goals import found_company, set_goal
 from tasks.actions.projects import ProjectFields, create_project
 from tasks.models import Project
@@ -52,6 +53,7 @@ def _found(user: User, setup: CompanySetup) -> Actor:
         if setup.budget > owner.company.tree_cap:
             # All work on the first goal is one tree of issues, whose cap would stop it before the budget.
             update_company(owner, tree_cap=setup.budget)
+        book_test_calls(owner)
         runtime = _runtime_of(owner, setup.model)
         for name, role in FIRST_TEAM.items():
             # Each agent gets the company's budget, so that no lower default stops the work first.
@@ -80,9 +82,9 @@ def require_possible(user: User, setup: CompanySetup) -> None:
 def dry_run_setup(user: User, setup: CompanySetup) -> Verdict:
     """Refuse whatever `start_company` would, then make one test call to the model. Nothing is stored."""
 
-    def read_model(owner: Actor) -> tuple[ModelProfile, dict[str, Any]]:
-        profile = owner.company.model_profiles.get()
-        return profile, connection_of(profile)
+    def read_model(owner: Actor) -> tuple[ModelProfile, dict[str, Any], int]:
+        profile, budget = owner.company.model_profiles.get(), Budget.objects.get(pk=owner.company_id)
+        return profile, connection_of(profile), max(budget.limit - budget.spent, 0)
 
     return try_model(*_dry_run(lambda: read_model(_found(user, setup))))
 

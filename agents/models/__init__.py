@@ -12,5 +12,5 @@ from agents.models.review import LineComment
 from agents.models.routing import Router, RoutingDecision, RoutingRule
 from agents.models.run import CommentSummary, Image, Run, Step
 from agents.models.search import SearchService
-from agents.models.spend import Charge, DailySpend, SpendTotal
+from agents.models.spend import Charge, DailySpend, SpendTotal, UnbookedCall
 from agents.models.workspace import Workspace

@@ -52,6 +52,8 @@ class PullRequest(Row):
 
     #: The keys of the comments and failed CI jobs that have been dealt with.
     seen = models.JSONField(default=list)
+    #: A digest of each comment's text as it was last read, by its key. It tells an edit.
+    digests = models.JSONField(default=dict)
     #: The forge's thread for each comment on the issue that came from one, by the comment's number.
     threads = models.JSONField(default=dict)
     #: The numbers of the comments that came while the author was at work.

@@ -3,7 +3,7 @@ from django.db.models import Q
 
 from agents.models.agent import Agent
 from agents.models.run import Run
-from company.models import Company, Row
+from company.models import Company, Row, User
 from tasks.models import Issue, Project
 
 
@@ -45,6 +45,17 @@ class Charge(Row):
 
     def __str__(self) -> str:
         return f"A call to {self.model_name}"
+
+
+class UnbookedCall(Row):
+    """A test call from the first page, until its maker starts the company whose bill it goes on."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    model_name = models.CharField(max_length=200)
+    amount = models.BigIntegerField()
+    is_estimate = models.BooleanField()
+    input_tokens = models.BigIntegerField()
+    output_tokens = models.BigIntegerField()
 
 
 class DailySpend(models.Model):

@@ -16,6 +16,7 @@ from agents.llm.offers import PROVIDERS, find_local_model, providers_with_keys
 from agents.llm.probe import Verdict
 from agents.pages.start_repository import RepositoryForm
 from agents.runtimes.process.trial import installed_agents, try_agent
+from agents.spend.unbooked import note_test_call
 from company.access.network import is_public
 from company.access.queries import memberships
 from company.actions.companies import DEFAULT_BUDGET
@@ -83,8 +84,12 @@ def _examine(request: Any, repository: RepositoryForm) -> tuple[Verdict, bool]:
 def _try(user: User, setup: CompanySetup) -> Verdict:
     if isinstance(setup.model, Preset):
         require_possible(user, setup)
-        return try_agent(setup.model)
-    return dry_run_setup(user, setup)
+        verdict = try_agent(setup.model)
+    else:
+        verdict = dry_run_setup(user, setup)
+    if verdict.spend:
+        note_test_call(user, verdict.spend)
+    return verdict
 
 
 def _read(user: User, form: QueryDict, repository: RepositoryForm) -> CompanySetup:

@@ -2,14 +2,17 @@
 
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from agents.adapters.presets import CODING_AGENTS, Launch, Preset
 from agents.adapters.process import ProcessConfig
+from agents.core.process import Outcome
 from agents.core.tokens import clip
 from agents.llm.probe import Verdict
 from agents.runtimes.process.conversation import Conversation
 from agents.runtimes.process.protocols.base import Listener, Report
+from agents.spend.unbooked import Spend
 from agents.workspace.network.policy import Policy
 from agents.workspace.sandbox import Sandbox
 from company.models import Company
@@ -42,6 +45,19 @@ def try_agent(preset: Preset) -> Verdict:
             policy.apply(Sandbox(Path(work)), Path(own)), launch
         ).open() as session:
             outcome = conversation.run(session, launch, PROMPT, {})
+    has_plan = preset.has_plan(config.sign_in())
+    verdict = _judge(preset, report, outcome, has_plan)
+    if has_plan or not report.has_called_model:
+        return verdict
+    if report.cost is None:
+        return replace(
+            verdict, words=f"{verdict.words} It does not say what that cost, so the bill lacks it."
+        )
+    spend = Spend(preset.name, report.cost, False, report.input_tokens, report.output_tokens)
+    return replace(verdict, spend=spend if report.cost else None)
+
+
+def _judge(preset: Preset, report: Report, outcome: Outcome, has_plan: bool) -> Verdict:
     said = clip(report.failure or outcome.report, 200)
     if report.lacks_sign_in:
         return Verdict("error", preset.sign_in_advice, said)
@@ -51,5 +67,5 @@ def try_agent(preset: Preset) -> Verdict:
         )
     if report.failure or not (outcome.ok and report.has_called_model):
         return Verdict("error", f"{preset.title} did not answer.", said)
-    paid = "on your plan" if preset.has_plan(config.sign_in()) else "with the key that it is signed in with"
+    paid = "on your plan" if has_plan else "with the key that it is signed in with"
     return Verdict("success", f"{preset.title} answered, {paid}.")

@@ -9,12 +9,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from agents.demo.model_server import Raw, call
 from agents.llm.offers import PROVIDERS, find_local_model
 from agents.llm.pricing import pricing_of
-from agents.models import Agent, ModelProfile
+from agents.models import Agent, Charge, ModelProfile
+from agents.spend.reports import month_report
 from agents.workspace.suggestions import suggest
 from company.actions.keys import instance_owner
 from company.core.errors import AgainstRule
 from company.core.money import DOLLAR
 from company.models import Budget, Company, Secret
+from company.models.budget import this_month
 from tasks.actions.projects import create_project
 from tasks.models import Issue, Status
 from tasks.rules import limits
@@ -93,6 +95,30 @@ def test_bad_input_is_refused_before_any_call(start, model, changes, words):
     assert model.prompts == [] and not Company.objects.exists()
 
 
+def test_every_test_call_goes_on_the_bill_once(start, model):
+    assert "The test cost " in start(test="1").text
+    for failure in (Raw(401), Raw(0)):
+        model.script, script = (lambda prompt, failure=failure: failure), model.script
+        assert ("The test cost at most" in start().text) == (failure.status == 0)
+        model.script = script
+    start()
+    company, charges = Company.objects.get(), list(Charge.objects.all())
+    assert sorted(charge.state for charge in charges) == ["estimate", "settled", "settled"]
+    for charge in charges:
+        assert (
+            charge.state == "estimate"
+            or charge.amount == (charge.input_tokens + 2 * charge.output_tokens) * DOLLAR // 10**6 > 0
+        )
+    total = sum(charge.amount for charge in charges)
+    assert Budget.objects.get(pk=company.id).spent == month_report(company, this_month()).total == total
+    start(name="Other")
+    assert Charge.objects.exclude(company=company).count() == 1
+
+
+def test_no_test_call_is_made_that_the_budget_cannot_cover(start, model):
+    assert start(budget="0").url == "/?in=ACM" and model.prompts == []
+
+
 def test_only_a_local_server_without_a_key_is_taken_to_be_free(start):
     assert "It counts as free" in start(test="1", server_input="", server_output="", server_key="").text
 
@@ -109,7 +135,7 @@ def test_a_process_that_only_serves_pages_does_not_load_litellm(start, model, mo
     monkeypatch.delitem(sys.modules, "litellm", raising=False)
     monkeypatch.setattr("agents.llm.probe._call", None)
     model.script = lambda prompt: call("ready")
-    assert "can call tools" in start(test="1").text
+    assert re.search("can call tools.* The test cost", start(test="1").text)
     assert model.prompts[0].headers["authorization"] == f"Bearer {KEY}"
     assert "litellm" not in sys.modules
 

@@ -35,7 +35,8 @@ if sys.argv[1:] == ["auth", "login"]:
     sys.exit()
 sys.stdin.read()
 route = "gateway" if "ANTHROPIC_BASE_URL" in os.environ else "plan"
-print(route, "has the sign-in:", os.path.exists("SIGN_IN/.credentials.json"))
+places = ("SIGN_IN", "/program/sign-in")
+print(route, "has the sign-in:", any(os.path.exists(place + "/.credentials.json") for place in places))
 print(*map(json.dumps, EVENTS[route]), sep="\\n")
 """
 USAGE = {"input_tokens": 100, "cache_read_input_tokens": 900, "output_tokens": 50}
@@ -167,6 +168,12 @@ def test_the_first_page_signs_in_tries_and_hires_an_installed_agent(client, db, 
     assert client.get(home.url, follow=True).status_code == 200
     team = Agent.objects.values_list("adapter", "adapter_config__preset", "model")
     assert list(team) == [("process", "claude-code", None)] * 3
+    assert not Charge.objects.exists()
+
+    # As Codex and OpenCode can be, with a key that bills by use.
+    monkeypatch.setattr(CODING_AGENTS["claude-code"], "has_plan", lambda sign_in: False)
+    send(name="Other")
+    assert Charge.objects.get().amount == 3 * DOLLAR
 
 
 @pytest.mark.parametrize(
