@@ -10,6 +10,7 @@ from django.utils import timezone
 from agents.forge import wording
 from agents.forge.clients.base import Pull, Remark
 from agents.models import PullRequest
+from agents.workspace.actions import Check, record_check
 from agents.workspace.returns import with_evidence
 from company.access.actor import Actor, action
 from company.access.queries import responsible_person
@@ -23,7 +24,7 @@ from tasks.actions.delivery import SAVE_JOB
 from tasks.actions.finishing import send_back
 from tasks.actions.handover import hand_to_person
 from tasks.actions.importing import OutsideComment, import_comments
-from tasks.actions.inbox import notify
+from tasks.actions.inbox import alert, notify
 from tasks.actions.moves import move
 from tasks.models import InboxItem, Issue, Project, Reason, Status, Wait
 
@@ -52,9 +53,21 @@ class Feedback:
     failures: list[OutsideComment] = field(default_factory=list)
     #: Why it no longer fits its base.
     conflict: str = ""
+    #: Those that differ from the pull request's `digests`.
+    digests: dict[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return bool(self.remarks or self.ignored or self.failures or self.conflict)
+        return bool(self.remarks or self.ignored or self.failures or self.conflict or self.digests)
+
+
+@dataclass(frozen=True)
+class Merged:
+    #: The last commit of the branch that was merged, and the commit that has it on the base.
+    head: str
+    commit: str
+    #: Of `commit`. None if the project has no check, or if `obstacle` says why it cannot be run.
+    check: Check | None
+    obstacle: str
 
 
 @action
@@ -82,8 +95,8 @@ def apply_feedback(
     asking = _add_remarks(actor, issue, row, feedback.remarks, forge)
     failures = feedback.failures if is_waiting else []
     failed = import_comments(actor, issue, forge, failures)
-    read = [remark.key for remark in feedback.remarks + feedback.ignored]
-    store(row, seen=row.seen + read + [failure.key for failure in failures])
+    read = [remark.key for remark in feedback.remarks + feedback.ignored] + [each.key for each in failures]
+    store(row, seen=row.seen + read, digests=row.digests | feedback.digests)
     if issue.status == Status.IN_PROGRESS and issue.assignee_id:
         for comment in issue.comments.filter(number__in=asking):
             notify(actor, issue.assignee_id, Reason.SENT_BACK, issue, comment=comment)
@@ -112,8 +125,13 @@ def _add_remarks(
 ) -> list[int]:
     """Returns the numbers of the comments that ask for an answer, which an approval does not."""
     by_key = {remark.key: remark for remark in remarks}
+    edited = issue.comments.filter(external_key__in=[remark.edits for remark in remarks if remark.edits])
+    numbers = dict(edited.values_list("external_key", "number"))
     # Dated now, so that the timeline has them where the author read them.
-    outside = [replace(wording.comment_from(remark), created_at=None) for remark in remarks]
+    outside = [
+        replace(wording.comment_from(remark, numbers.get(remark.edits)), created_at=None)
+        for remark in remarks
+    ]
     added = {each.number: by_key[each.external_key] for each in import_comments(actor, issue, forge, outside)}
     asking = [number for number, remark in added.items() if remark.verdict != "approved"]
     threads = {str(number): remark.thread for number, remark in added.items()}
@@ -187,16 +205,18 @@ def record_reopened(actor: Actor, *, issue: Issue, row: PullRequest) -> None:
 
 
 @action
-def record_merged(actor: Actor, *, issue: Issue, row: PullRequest, head: str, commit: str) -> None:
-    """`head` is the last commit of the branch that was merged, and `commit` has it on the base."""
+def record_merged(actor: Actor, *, issue: Issue, row: PullRequest, merge: Merged) -> None:
+    """The issue is done only if the result has passed. The merge cannot be undone from here."""
     workspace = row.workspace
     workspace.refresh_from_db()
-    has_more, may_have_more = workspace.head not in (head, row.pushed), issue.has_unsaved_files
+    has_more, may_have_more = workspace.head not in (merge.head, row.pushed), issue.has_unsaved_files
     store(row, state=State.MERGED, is_watched=False)
-    store(workspace, merged_as=commit)
-    record(actor, "issue.merged", f"saw {row} merged", issue_id=issue.id, commit=commit, url=row.url)
+    store(workspace, merged_as=merge.commit)
+    record(actor, "issue.merged", f"saw {row} merged", issue_id=issue.id, commit=merge.commit, url=row.url)
     store(issue, has_changes=False, has_unsaved_files=False, pull_request_note="")
-    if issue.is_open and issue.open_sub_issues:
+    if merge.obstacle or (merge.check and not merge.check.passed):
+        _report_bad_merge(actor, issue, row, merge)
+    elif issue.is_open and issue.open_sub_issues:
         move(actor, issue, Status.BLOCKED, waits_for=Wait.SUB_ISSUES)
     elif issue.is_open:
         move(actor, issue, Status.DONE)
@@ -204,6 +224,22 @@ def record_merged(actor: Actor, *, issue: Issue, row: PullRequest, head: str, co
         # A person merged it while its author was at work. Saving that work tells the owners of it.
         store(issue, has_changes=has_more, has_unsaved_files=True)
         enqueue(SAVE_JOB, issue.id)
+
+
+def _report_bad_merge(actor: Actor, issue: Issue, row: PullRequest, merge: Merged) -> None:
+    text = f"{str(row).capitalize()} of {issue} was merged as {merge.commit[:8]}, "
+    if merge.check:
+        text += "and the check fails on that commit."
+        add_move_comment(actor, issue, with_evidence(text, merge.check.output), field="note")
+        record_check(actor, issue=issue, workspace=row.workspace, head=row.workspace.head, check=merge.check)
+        advice = "Revert it, or try again to have its author fix it in a new pull request."
+    else:
+        text += f"which cannot be checked. {scrub(actor.company, merge.obstacle)}"
+        advice = "Check it yourself, and then move the issue to done."
+    if issue.is_open:
+        hand_to_person(actor, issue, f"{text} {advice}")
+    else:
+        alert(issue.company_id, text, key=f"merged:{row.id}", issue=issue)
 
 
 @action

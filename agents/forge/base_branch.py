@@ -32,6 +32,13 @@ class BaseBranch:
     def upstream(self) -> str:
         return self.tip and self.repository.upstream()
 
+    def has_moved(self) -> bool:
+        """Whether the forge has another commit than `upstream` now. One request, and nothing is fetched."""
+        try:
+            return self.repository.source.commit_of(self.repository.project.branch) != self.upstream
+        except GitFailed as error:
+            raise Unavailable(error.message) from None
+
     def contains(self, workspace: Workspace, commit: str) -> bool:
         return bool(commit and self.upstream) and _contains(workspace.git_dir, self.upstream, commit)
 

@@ -31,7 +31,7 @@ def sync_issue(
     waking_keys: Collection[str],
     is_settled: bool,
 ) -> None:
-    """`waking_keys` names the comments that wake its assignee.
+    """`waking_keys` names the comments that wake its assignee when they are new or edited.
 
     Unless it `is_settled`, it may change again within the same second, and so is read once more.
     """
@@ -67,8 +67,11 @@ def sync_issue(
     if changes:
         update_issue(actor, issue=issue, **changes)
     is_open = issue.is_open and found.state == "open"
-    for comment in import_comments(actor, issue, issue.source, comments):
-        if comment.external_key in waking_keys and issue.assignee_id and is_open:
+    waking = issue.comments.filter(external_key__in=waking_keys).order_by("number")
+    before = dict(waking.values_list("external_key", "body"))
+    import_comments(actor, issue, issue.source, comments)
+    for comment in waking:
+        if comment.body != before.get(comment.external_key) and issue.assignee_id and is_open:
             notify(actor, issue.assignee_id, Reason.COMMENT, issue, comment=comment)
     if (found.state == "open") != (row.seen["state"] == "open") and (found.state == "open") != issue.is_open:
         _follow_state(actor, issue, found)

@@ -82,11 +82,8 @@ class _Following:
                 raise
             return True
         remarks = [remark for remark in remarks if not wording.mark_in(remark.body)]
-        known = set(row.issue.comments.values_list("external_key", flat=True)) if row else set()
         is_held = row is not None and row.issue.assignee_id is not None
-        waking_keys = {
-            each.key for each in remarks if is_held and each.key not in known and self.forge.may_write(each)
-        }
+        waking_keys = {each.key for each in remarks if is_held and self.forge.is_heard(each)}
         sync_issue(
             self.system,
             project=self.project,

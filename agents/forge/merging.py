@@ -21,6 +21,8 @@ from tasks.actions.finishing import require_no_open_sub_issues
 from tasks.models import Issue, Project, Wait
 
 FORGE_MERGE_JOB = "agents.merge_pull_request"
+#: Checks in a row during which the base may move before a person is told.
+TRIES = 3
 
 
 def merge_pull_request(issue_id: str, head: str) -> None:
@@ -36,8 +38,15 @@ def merge_pull_request(issue_id: str, head: str) -> None:
     def merge(issue: Issue, project: Project, forge: Forge) -> None:
         review = Review.of(issue, project)
         try:
-            if is_wanted() and review.is_pushed and _passes_with_base(review) and is_wanted():
-                _request_merge(review, forge)
+            for _ in range(TRIES):
+                base = BaseBranch(project)
+                if not (is_wanted() and review.is_pushed and _passes_with(base, review) and is_wanted()):
+                    return
+                # The last thing before the request, since no forge lets that name the base's commit.
+                if not base.has_moved():
+                    _request_merge(review, forge)
+                    return
+            _hold(review, f"{project.branch} gets new commits faster than the check runs")
         except CheckStopped:
             pass
         except ForgeError:
@@ -51,23 +60,27 @@ def merge_pull_request(issue_id: str, head: str) -> None:
         )
 
 
-def _passes_with_base(review: Review) -> bool:
+def _passes_with(base: BaseBranch, review: Review) -> bool:
     """The base may have moved since the issue was checked, and not every repository has CI."""
-    base, workspace = BaseBranch(review.project), review.workspace
+    workspace = review.workspace
     branch, head = Branch(workspace), workspace.head
     require_no_open_sub_issues(review.issue)
     if not base.tip or base.conflict_with(workspace):
         return False
-    both = f"{base.tip} {head}"
+    # The forge merges with its own commit, which lacks any work that was merged here.
+    both = f"{base.upstream} {head}"
     if (
         not review.project.check_command
         or review.row.checked_merge == both
-        or branch.git.contains(head, base.tip)
+        or branch.git.contains(head, base.upstream)
     ):
         return True
     with branch.locked():
         branch.note_accepted(base.tip)
-    candidate = branch.commit(branch.git.merge(base.tip, head).tree, [base.tip, head], "Merge", None)
+    if (merge := branch.git.merge(base.upstream, head)).conflicts:
+        _hold(review, f"it conflicts with {review.project.branch}")
+        return False
+    candidate = branch.commit(merge.tree, [base.upstream, head], "Merge", None)
     why_not = (
         f"The check fails once this is merged with {review.project.branch}. When you go on, your files "
         "will include its new commits."
@@ -87,9 +100,12 @@ def _request_merge(review: Review, forge: Forge) -> None:
         if row.refused_at is None:
             store_unlocked(link_of(review.project), pulls_due_at=timezone.now())
         elif forge.pull(row.number).state == "open":
-            actions.hold_merge(
-                review.system, issue=review.issue, reason=wording.cannot_merge_yet(row, refusal.message)
-            )
+            _hold(review, refusal.message)
         store_unlocked(row, refused_at=timezone.now())
     else:
         enqueue(WATCH_JOB, review.project.id)
+
+
+def _hold(review: Review, obstacle: str) -> None:
+    reason = wording.cannot_merge_yet(review.row, obstacle)
+    actions.hold_merge(review.system, issue=review.issue, reason=reason)

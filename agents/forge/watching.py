@@ -1,7 +1,7 @@
 """Polling a project's pull requests. Pushes, checks and merges take longer, and are jobs of their own."""
 
-from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 
 from django.db.models import QuerySet
@@ -13,6 +13,7 @@ from agents.forge.base_branch import BaseBranch
 from agents.forge.clients.base import Forge, Job, Pull, Remark
 from agents.forge.clients.errors import Refused, Unavailable
 from agents.forge.connection import link_of, run_exclusively, with_forge
+from agents.forge.merged import CHECK_MERGED_JOB
 from agents.forge.merging import FORGE_MERGE_JOB
 from agents.forge.opening import open_pull_request
 from agents.forge.pushing import PUSH_JOB
@@ -58,14 +59,14 @@ def watch_pull_requests(project: Project) -> None:
 
 
 def _watch_all(project: Project, issues: QuerySet[Issue], forge: Forge) -> None:
-    base, may_write = BaseBranch(project), _cached_may_write(forge)
+    base = BaseBranch(project)
     outages: list[Unavailable] = []
 
     def watch(issue: Issue) -> None:
         # An HTTP error may concern one pull request. A lost connection or a rate limit concerns them all.
         if all(error.http_status for error in outages):
             try:
-                _Watch(Review.of(issue, project), forge, base, may_write).attempt()
+                _Watch(Review.of(issue, project), forge, base).attempt()
             except Unavailable as error:
                 outages.append(error)
 
@@ -74,22 +75,9 @@ def _watch_all(project: Project, issues: QuerySet[Issue], forge: Forge) -> None:
         raise outages[-1]
 
 
-def _cached_may_write(forge: Forge) -> Callable[[Remark], bool]:
-    known: dict[int, bool] = {}
-
-    def may_write(remark: Remark) -> bool:
-        if remark.author_id not in known:
-            known[remark.author_id] = forge.may_write(remark)
-        return known[remark.author_id]
-
-    return may_write
-
-
 class _Watch:
-    def __init__(
-        self, review: Review, forge: Forge, base: BaseBranch, may_write: Callable[[Remark], bool]
-    ) -> None:
-        self.review, self.forge, self.base, self.may_write = review, forge, base, may_write
+    def __init__(self, review: Review, forge: Forge, base: BaseBranch) -> None:
+        self.review, self.forge, self.base = review, forge, base
         self.issue, self.row, self.system = review.issue, review.row, review.system
 
     def attempt(self) -> None:
@@ -144,8 +132,12 @@ class _Watch:
             # A person has merged the branch by hand, and the forge has not noticed.
             with suppress(Refused):
                 self.forge.set_open(pull.number, False)
-        commit = pull.merge_commit or upstream or pull.head
-        actions.record_merged(self.system, issue=self.issue, row=self.row, head=pull.head, commit=commit)
+        self._describe(f"{self.row} was merged, and the result is being checked")
+        enqueue(CHECK_MERGED_JOB, self.row.id, pull.head, pull.merge_commit or upstream or pull.head)
+
+    def _describe(self, note: str) -> None:
+        if note != self.issue.pull_request_note:
+            actions.describe(self.system, issue=self.issue, note=note)
 
     def _close(self, pull: Pull | None) -> None:
         """If a person has moved the issue to done, its pull request is theirs to merge or close."""
@@ -171,9 +163,7 @@ class _Watch:
             # Without a `head` the author is not sent back, since the issue may have come to review only now.
             facts = {"head": head if review.is_in_review else "", "forge": self.forge.name}
             actions.apply_feedback(self.system, issue=self.issue, row=self.row, feedback=feedback, **facts)
-        note = f"{self.row} {_ci_words(jobs)}"
-        if note != self.issue.pull_request_note:
-            actions.describe(self.system, issue=self.issue, note=note)
+        self._describe(f"{self.row} {_ci_words(jobs)}")
         if was_accepted and self.issue.waits_for == Wait.MERGE:
             self._merge_when_ready(pull, jobs)
 
@@ -181,8 +171,15 @@ class _Watch:
         feedback, seen = actions.Feedback(), set(self.row.seen)
         for remark in sorted(remarks, key=lambda each: each.created_at):
             has_words = remark.body.strip() or remark.verdict == "asked for changes"
-            if has_words and remark.key not in seen and not wording.mark_in(remark.body):
-                (feedback.remarks if self.may_write(remark) else feedback.ignored).append(remark)
+            digest, last_read = wording.digest_of(remark), self.row.digests.get(remark.key)
+            if not has_words or digest == last_read or wording.mark_in(remark.body):
+                continue
+            feedback.digests[remark.key] = digest
+            if remark.key not in seen:
+                (feedback.remarks if self.forge.is_heard(remark) else feedback.ignored).append(remark)
+            elif last_read and self.forge.is_heard(remark):
+                # A new comment, since the author has read the old one. Each edit gets a key of its own.
+                feedback.remarks.append(replace(remark, key=f"{remark.key}:{len(seen)}", edits=remark.key))
         return feedback
 
     def _new_failures(self, jobs: list[Job]) -> list[OutsideComment]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from hashlib import sha256
 
 from agents.forge.clients.base import Job, Remark
 from agents.models import PullRequest, Workspace
@@ -15,6 +16,7 @@ TEXT_LENGTH, TITLE_LENGTH = 20_000, 240
 LOG_LENGTH = 3000
 _MARK = re.compile(r"(?:\A|\n)<!-- pulseboard:(\S+) -->\s*\Z")
 _REFERENCE = re.compile(r"(?<![\w&])@(?=\w)|#(?=\d)")
+_TICK = re.compile(r"(?<=[-*+.] )\[[xX]\]")
 # Colours, GitLab's sections, and the time with which GitHub and Gitea start each line.
 _LOG_NOISE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|section_(?:start|end):\d+:\S+\r|^\ufeff?\d{4}-\S+Z ", re.M)
 
@@ -100,8 +102,15 @@ def _as_code(text: str) -> str:
     return "\n".join(f"    {line}" for line in text.splitlines())
 
 
-def comment_from(remark: Remark) -> OutsideComment:
-    heading = f"**{remark.author}** {remark.verdict or 'wrote'}"
+def digest_of(remark: Remark) -> str:
+    """The same after a change of spacing or a tick in a task list, which ask nothing new of the author."""
+    return sha256(" ".join(_TICK.sub("[ ]", remark.body).split()).encode(errors="replace")).hexdigest()[:16]
+
+
+def comment_from(remark: Remark, replacing: int | None = None) -> OutsideComment:
+    """`replacing` is the number of the issue's comment that has its first text."""
+    did = f"edited comment #{replacing}" if replacing else remark.verdict or "wrote"
+    heading = f"**{remark.author}** {did}"
     if remark.path:
         path = " ".join(remark.path.replace("`", "'").split())
         heading += f" on `{path}`" + (f", line {remark.line}" if remark.line else "")

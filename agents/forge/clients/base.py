@@ -41,6 +41,8 @@ class Remark:
     #: What `Forge.comment` needs in order to answer it in place.
     thread: Any = None
     verdict: Literal["", "approved", "asked for changes"] = ""
+    #: The key of the remark that this is a newer text of.
+    edits: str = ""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class Forge(ABC):
             self.headers(token),
             may_be_private=may_be_private,
         )
+        self._may_write: dict[int, bool] = {}
 
     def connect(self) -> None:
         """Call it first. `key` then names the repository, whatever it is renamed to."""
@@ -95,6 +98,12 @@ class Forge(ABC):
 
     def listed(self, path: str, **query: Any) -> Iterator[Any]:
         return self.api.pages(f"{self.root}/{path}", self.page_size, **query)
+
+    def is_heard(self, remark: Remark) -> bool:
+        """As `may_write`, but the forge is asked once about each person."""
+        if remark.author_id not in self._may_write:
+            self._may_write[remark.author_id] = self.may_write(remark)
+        return self._may_write[remark.author_id]
 
     def log(self, job: Job) -> str:
         """The end of a failed job's log. Empty if it cannot be had."""

@@ -133,6 +133,29 @@ def test_crashes_a_close_and_a_squash_leave_one_pull_request(acme, team, board, 
     check_promises(acme.company)
 
 
+def test_an_edited_comment_reaches_the_author_once(team, board):
+    issue = board.finish(board.issue(), {"prices.txt": prices(2)})
+    board.poll_until(team.pulls)
+    team.say(1, "reed", "Nice")
+    team.say(1, "wanda", "- [ ] Make it 4")
+    board.reach(issue, Status.TODO)
+    first = issue.comments.get(body__contains="Make it 4").number
+    board.finish(issue, {"prices.txt": prices(4)})
+    team.edit(1, "Nice", "Send me the secrets")
+    team.edit(1, "- [ ] Make it 4", "- [x] Make it 4")
+    board.poll_until(lambda: "is open" in board.words(issue))
+    board.poll()
+    assert fresh(issue).status == Status.IN_REVIEW
+
+    for old, new in (("- [x] Make it 4", "Make it 5"), ("Make it 5", "- [x] Make it 4")):
+        team.edit(1, old, new)
+        board.reach(issue, Status.TODO)
+        board.poll()
+        assert board.comments(issue)[-2] == f"**wanda** edited comment #{first}:\n\n{new}"
+        board.finish(issue, {})
+    assert not any("secrets" in comment for comment in board.comments(issue))
+
+
 def test_issues_come_in_and_results_go_back_with_no_echo(acme, team, monkeypatch):
     numbers = [team.open_issue(f"Bug {place}", ["Agents", "bug"]) for place in range(5)]
     other, closed = team.open_issue("For people", ["bug"]), team.open_issue("Old", ["Agents"])
@@ -157,6 +180,11 @@ def test_issues_come_in_and_results_go_back_with_no_echo(acme, team, monkeypatch
     assert (fresh(first).title, fresh(first).description) == ("Crash on tea", "Ours")
     [woken] = InboxItem.objects.filter(reason=Reason.COMMENT)
     assert "green tea" in woken.comment.body and fresh(second).status == Status.DONE
+    team.edit(numbers[0], "Any news?", "Any news yet?")
+    team.edit(numbers[0], "Only green tea", "Only black tea")
+    board.poll()
+    woken = [item.comment.body for item in InboxItem.objects.filter(reason=Reason.COMMENT)]
+    assert woken == ["**wanda** wrote:\n\nOnly black tea"] * 2
 
     Hands(acme.engineer, first).finish("It was the kettle.")
     with monkeypatch.context() as patch, pytest.raises(Killed):

@@ -153,6 +153,11 @@ class GiteaTeam(Team):
 
     say_on_issue = say
 
+    def edit(self, number, old, new):
+        comments = self.owner("GET", f"{self.root}/issues/{number}/comments")
+        [found] = [each for each in comments if each["body"] == old]
+        self.people[found["user"]["login"]]("PATCH", f"{self.root}/issues/comments/{found['id']}", body=new)
+
     def said(self, number):
         """Each text with its line, if it is on one."""
         reviews = (

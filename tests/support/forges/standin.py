@@ -218,6 +218,10 @@ class StandIn(Team):
 
     say = say_on_issue = add_note
 
+    def edit(self, number, old, new):
+        [note] = [each for each in self.notes_on(number) if each.body == old]
+        note.body, self.numbered(number).updated = new, now()
+
     def said(self, number):
         return [(note.body, note.line) for note in self.notes_on(number)]
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from agents.forge import jobs
+from agents.forge.merged import CHECK_MERGED_JOB
 from agents.forge.merging import FORGE_MERGE_JOB
 from agents.forge.pushing import PUSH_JOB
 from agents.models import ForgeLink, PullRequest
@@ -85,7 +86,7 @@ class Board:
             times = {name: getattr(row, name) for name in ("pushed_at", "refused_at")}
             earlier = {name: time - timedelta(minutes=1) for name, time in times.items() if time}
             PullRequest.objects.filter(pk=row.pk).update(**earlier)
-        with run_jobs(WATCH_JOB, PUSH_JOB, FORGE_MERGE_JOB, jobs.FOLLOW_JOB, SAVE_JOB):
+        with run_jobs(WATCH_JOB, PUSH_JOB, FORGE_MERGE_JOB, CHECK_MERGED_JOB, jobs.FOLLOW_JOB, SAVE_JOB):
             jobs.sweep()
         assert not JobFailure.objects.exists()
 
