@@ -1,9 +1,11 @@
 """The actor, issue and run that a briefing is written for, and that a tool works with."""
 
 from dataclasses import dataclass, field, replace
+from uuid import UUID
 
 from agents.core.pictures import Picture
 from agents.core.tokens import BYTES_PER_TOKEN
+from agents.guardrails.copies import looks_copied
 from agents.guardrails.outside import as_data, looks_planted
 from agents.models import Agent, Run
 from agents.runs.live import LiveRun, fenced_actor
@@ -106,6 +108,11 @@ class Context:
 
     def screen(self, text: str) -> None:
         self.tainted = self.tainted or looks_planted(text)
+
+    def from_member(self, author_id: UUID, text: str) -> str:
+        """Pass text of the board through here, since its author may have copied it from outside."""
+        self.tainted = self.tainted or looks_copied(text, author_id)
+        return text
 
 
 def context_of(live: LiveRun) -> Context:

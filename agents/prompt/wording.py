@@ -1,5 +1,7 @@
 """Issues, comments and news as a model reads them."""
 
+from uuid import UUID
+
 from agents.core.tokens import clip
 from agents.models import ChatMessage
 from agents.models.package import Skill
@@ -33,13 +35,17 @@ def issue_text(context: Context, issue: Issue) -> str:
 
 
 def mark_if_outside(context: Context, issue: Issue, text: str) -> str:
-    return context.from_outside(issue.source, text) if issue.source else text
+    return _marked(context, issue.source, issue.creator_id, text)
+
+
+def _marked(context: Context, source: str, author_id: UUID, text: str) -> str:
+    return context.from_outside(source, text) if source else context.from_member(author_id, text)
 
 
 def comment_text(context: Context, issue: Issue, comment: Comment) -> str:
     # The system member relays what people write through an intake source.
     source = comment.source or (issue.source if comment.author.kind == Member.Kind.SYSTEM else "")
-    body = context.from_outside(source, comment.body) if source else comment.body
+    body = _marked(context, source, comment.author_id, comment.body)
     # Indented, so that no comment can pass for the heading of another.
     indented = body.replace("\n", "\n  ")
     return f"#{comment.number} {comment.author}{' (a person)' * comment.author.is_person}:\n  {indented}"
@@ -59,13 +65,14 @@ def item_text(item: InboxItem) -> str:
 
 def result_text(context: Context, issue: Issue, tokens: int = 500) -> str:
     """Where a sub-issue or a blocker stands, and what came of it."""
-    comments = issue.comments.filter(source="").order_by("-number").values_list("body", flat=True)
-    said = (issue.status != Status.CANCELLED and comments.filter(is_result=True).first()) or comments.first()
+    comments = issue.comments.filter(source="").order_by("-number").values_list("author", "body")
+    last = (issue.status != Status.CANCELLED and comments.filter(is_result=True).first()) or comments.first()
+    said = context.from_member(*last) if last else ""
     assignee = issue.assignee or issue.assignee_role or "unassigned"
     lines = [f"{issue} [{issue.status}] {issue.title} ({assignee})"]
     if delivery := delivery_of(issue):
         lines.append(f"Its code, by Pulseboard's records: {delivery}.")
-    lines += [clip(said or "", tokens, f"read_issue {issue} has it all."), _documents_of(issue)]
+    lines += [clip(said, tokens, f"read_issue {issue} has it all."), _documents_of(issue)]
     return mark_if_outside(context, issue, "\n".join(filter(None, lines)))
 
 

@@ -27,5 +27,5 @@ def read_document(context: Context, title: str, issue: str = "", offset: int = 0
     latest = list(owner.documents.filter(is_latest=True).defer("content"))
     for document in latest:
         if fold(document.title) == fold(title):
-            return page_of(context, document.content, offset)
+            return context.from_member(document.author_id, page_of(context, document.content, offset))
     raise NotFound(f"{owner} has no such document. It has: {', '.join(map(str, latest)) or 'none'}.")

@@ -28,6 +28,8 @@ def _text_of(context: Context, issue: Issue, hit: queries.Hit) -> str:
     text = f"{_place_of(issue, hit.row)}\n  {hit.excerpt}".strip()
     if isinstance(hit.row, Comment) and hit.row.source:
         return context.from_outside(hit.row.source, text)
+    if isinstance(hit.row, Comment | Document):
+        context.from_member(hit.row.author_id, text)
     return mark_if_outside(context, issue, text)
 
 
