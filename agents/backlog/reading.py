@@ -22,7 +22,10 @@ from tasks.actions.importing import OutsideComment, OutsideIssue
 from tasks.models.issue import EXTERNAL_KEY_LENGTH, MADE_UP_KEY
 from tasks.rules import limits
 
-MOST_COMMENTS = 1000
+#: Of one issue, which is stored in one transaction.
+MOST_COMMENTS = 10_000
+#: A longer text is split. The rest of the board's limit is for a heading.
+PART_LENGTH = BODY_LENGTH - 1000
 _DATES = (Field.CREATED, Field.UPDATED, Field.ENDED, Field.CANCELLED)
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 _PACKAGES = (".zip", ".tar", ".gz", ".tgz", ".md")
@@ -146,16 +149,27 @@ class _Reader:
         self.statuses[f"{one_line(row.first(Field.STATUS), 60) or 'None'} → {status.label}"] += 1
         self.priorities[f"{one_line(row.first(Field.PRIORITY), 60) or 'None'} → {priority.label}"] += 1
         title, labels = row.first(Field.TITLE), row.all(Field.LABELS)
+        if len(row.comments) > MOST_COMMENTS:
+            raise TooLarge(f"{name} has over {MOST_COMMENTS:,} comments.", field="file")
         description = self._markdown("\n\n".join(row.all(Field.DESCRIPTION)))
         if len(title) > TITLE_LENGTH:
             description = f"{title}\n\n{description}"
+        if len(set(map(fold, labels))) > limits.LABELS or any(len(label) > NAME_LENGTH for label in labels):
+            self._note(name, "has more or longer labels than fit here, so its description lists them all.")
+            description = f"{description}\n\nLabels: {', '.join(map(_escaped, labels))}".lstrip()
+        description, *rest = _parts(description)
         created, updated, ended, cancelled = (self._date(name, row.first(each)) for each in _DATES)
-        comments = list(self._comments(name, row.comments[:MOST_COMMENTS]))
-        self._note_cuts(name, row, [description, *(comment.body for comment in comments)])
+        comments = [
+            *(
+                OutsideComment(_digest(part, str(n)), part, "The description goes on", created)
+                for n, part in enumerate(rest)
+            ),
+            *self._comments(row.comments),
+        ]
         dates = {"created_at": created, "updated_at": updated, "ended_at": ended or cancelled}
         return OutsideIssue(key, title, description, status, priority, labels, comments, **dates)
 
-    def _comments(self, name: str, comments: list[RawComment]) -> Iterator[OutsideComment]:
+    def _comments(self, comments: list[RawComment]) -> Iterator[OutsideComment]:
         seen = Counter[str]()
         for date, author, body in comments:
             written = parse_date(date, self.order) if date else None
@@ -166,10 +180,13 @@ class _Reader:
                 # Not by its date, which is written in the time zone and format of whoever exports.
                 seen[words := _digest(author, body)] += 1
                 heading = f"**{_escaped(one_line(author, NAME_LENGTH))}** wrote" if author.strip() else ""
-                yield OutsideComment(f"{words}{seen[words]}", self._markdown(body), heading, written)
+                key, (first, *rest) = f"{words}{seen[words]}", _parts(self._markdown(body))
+                yield OutsideComment(key, first, heading, written)
+                for place, part in enumerate(rest):
+                    yield OutsideComment(f"{key}+{place}", part, "The comment goes on", written)
 
     def _markdown(self, text: str) -> str:
-        return to_markdown(text[: BODY_LENGTH + 1]) if self.sheet.format == Format.JIRA and text else text
+        return "".join(map(to_markdown, _parts(text))) if self.sheet.format == Format.JIRA and text else text
 
     def _date(self, name: str, text: str) -> datetime | None:
         moment = parse_date(text, self.order) if text else None
@@ -177,19 +194,12 @@ class _Reader:
             self._note(name, f"has “{one_line(text, 60)}” for a date, which cannot be read.")
         return moment
 
-    def _note_cuts(self, name: str, row: Row, texts: list[str]) -> None:
-        sizes = {
-            "characters of a text": (max(map(len, texts)), BODY_LENGTH),
-            "characters of a label": (max(map(len, row.all(Field.LABELS)), default=0), NAME_LENGTH),
-            "labels": (len(set(map(fold, row.all(Field.LABELS)))), limits.LABELS),
-            "comments": (len(row.comments), MOST_COMMENTS),
-        }
-        for what, (size, limit) in sizes.items():
-            if size > limit:
-                self._note(name, f"keeps only the first {limit:,} {what}.")
-
     def _note(self, name: str, what: str) -> None:
         self.backlog.left_out.append(f"{name} {what}")
+
+
+def _parts(text: str) -> list[str]:
+    return [text[start : start + PART_LENGTH] for start in range(0, len(text), PART_LENGTH)] or [""]
 
 
 def _digest(*texts: str) -> str:

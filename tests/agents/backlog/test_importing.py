@@ -1,4 +1,5 @@
 import csv
+import json
 import random
 import re
 from datetime import UTC, datetime
@@ -16,7 +17,7 @@ from agents.backlog.reading import read_backlog
 from agents.needs.digest import digest_for
 from agents.routing.queries import awaiting_routing
 from company.actions import batches
-from company.core.errors import Forbidden
+from company.core.errors import Forbidden, TooLarge
 from company.models import Member
 from tasks.actions.checkout import check_out
 from tasks.actions.comments import add_comment
@@ -163,3 +164,19 @@ def test_the_page_previews_and_a_worker_imports(acme, client, monkeypatch):
     background.run_import(job.id)
     assert leases[0] > 40 * background.LEASE
     assert "Added 5 issues" in client.get(page).text and not job.path.exists()
+
+
+def test_what_is_past_the_boards_limits_comes_along_in_another_form(acme):
+    labels = [f"label{n}" for n in range(25)]
+    description, long = "d" * 250_000, "c" * 150_000
+    comments = [{"text": text} for text in [long, *(f"Note {n}" for n in range(1100))]]
+    row = {"id": "bd-1", "title": "Big", "description": description, "labels": labels, "comments": comments}
+    for _ in range(2):
+        import_backlog(acme.owner, read_backlog("issues.jsonl", json.dumps(row).encode()))
+    issue = Issue.objects.get()
+    texts = [issue.description, *issue.comments.order_by("number").values_list("body", flat=True)]
+    runs = [run for text in texts for run in re.findall("[cd]{100,}", text)]
+    assert "".join(runs) == description + long and texts[-1] == "Note 1099" and len(texts) == 1105
+    assert issue.labels.count() == 20 and texts[2].endswith(", ".join(labels))
+    with pytest.raises(TooLarge, match="bd-1 has over 10,000 comments"):
+        read_backlog("issues.jsonl", json.dumps(row | {"comments": comments[1:] * 10}).encode())
