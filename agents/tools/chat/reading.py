@@ -39,12 +39,19 @@ def _person(context: Context) -> Actor:
     return Actor(context.actor.initiator)
 
 
+def _words(status: str) -> str:
+    """As the board has it, since the model repeats to a person what it has read."""
+    return Status(status).label.lower()
+
+
 @chat_tool(Effect.READ)
 def overview(context: Context, hours: Annotated[int, Field(ge=1, le=8760)] = 24) -> str:
     """What ended in the last hours, what needs this person, what is stuck and why, and what it all cost."""
     text = digest_text(digest_for(_person(context), timezone.now() - timedelta(hours=hours)))
     tallies = Tally.objects.filter(company=context.actor.company_id).values_list("status")
-    counts = ", ".join(f"{count} {status}" for status, count in tallies.annotate(Sum("issues")) if count)
+    counts = ", ".join(
+        f"{count} {_words(status)}" for status, count in tallies.annotate(Sum("issues")) if count
+    )
     # Titles and reasons may quote what came through intake.
     context.screen(text)
     return f"{text}\n\nAll issues on the board: {counts or 'none'}."
@@ -78,7 +85,11 @@ def list_issues(
 
 
 def _issue_line(context: Context, issue: Issue, move: NextMove | None) -> str:
-    facts = [issue.status, issue.get_priority_display().lower(), issue.assignee or issue.assignee_role]
+    facts = [
+        _words(issue.status),
+        issue.get_priority_display().lower(),
+        issue.assignee or issue.assignee_role,
+    ]
     known = ", ".join(map(str, filter(None, facts)))
     line = f"{issue} {shorten(issue.title, 100)} [{known}] {in_words(issue.cost)}"
     state = f"ended {issue.ended_at:%Y-%m-%d %H:%M}" if issue.ended_at else move.words if move else ""

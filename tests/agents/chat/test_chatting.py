@@ -159,11 +159,13 @@ def test_its_tools_show_the_board_the_goals_the_runs_and_the_costs(acme, model):
     model.script = lambda prompt: call("block", reason="Which bank?", needs="Maria")
     acme.issue("Pay the rent", assignee=acme.engineer)
     work_until_quiet()
+    acme.issue("Print the menu", status=Status.TODO)
     looks = [call(name) for name in ("overview", "list_issues", "list_goals", "list_runs", "read_costs")]
     model.script = in_turn(looks, "There.")
     ask(acme.owner, acme.ceo)
     overview, issues, goals, runs, costs = model.prompts[-1].results
-    assert all(part in overview for part in ("ACM-2", "Which bank?", "1 blocked"))
+    assert all(part in overview for part in ("ACM-2", "Which bank?", "1 blocked", "1 to do"))
+    assert "ACM-3 Print the menu [to do, medium]" in issues
     assert "ACM-2 Pay the rent [blocked, medium, Engineer]" in issues and "ACM-1" not in issues
     assert "ACM-1 Open in Oslo [active] 0 of 1 issues done" in goals
     assert "Engineer on ACM-2, work: succeeded block" in runs and "CEO" not in runs
