@@ -35,7 +35,7 @@ def request_host(context: Context, host: str, reason: str) -> str:
         raise AgainstRule("This did not add the host. An owner can list it in the project's settings.")
     scope = f"in {owner}" if context.issue.project else "in issues with no project"
     reason = shorten(clean_line("reason", reason, limit=10_000), REASON_LENGTH)
-    why = f"{context.actor.member} says: “{reason}”"
+    why = f"{context.actor.member} says: “{reason}” Commands could then send it anything that they can read."
     why += " This host is on the server's private network, so the instance's owner must agree." * is_private
     title = f"Let commands {scope} reach {wanted}"
     raise ApprovalRequired(why, title=title, host=str(wanted), private=is_private)

@@ -14,6 +14,7 @@ from typing import Any
 
 from agents.core.background import POLL_SECONDS
 from agents.core.process import ON_REQUEST, Poll, never
+from agents.workspace.indexes import authority
 from agents.workspace.sandbox import Session
 from agents.workspace.sandbox.background import BackgroundCommand
 from agents.workspace.toolchains import toolchains
@@ -64,6 +65,7 @@ class Chromium:
         self._pipe, theirs = socket.socketpair()
         # Its own sandbox needs namespaces that ours may not give it, and refuses to run as root.
         flags = [*_FLAGS, *["--no-sandbox"] * (session.is_isolated or os.geteuid() == 0)]
+        flags.append(f"--ignore-certificate-errors-spki-list={authority.server_key_digest()}")
         argv = ["/bin/sh", "-c", _START, "sh", program() or _NAMES[0], *flags]
         self._command = BackgroundCommand(session, argv, stdio=theirs)
 

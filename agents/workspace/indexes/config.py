@@ -28,6 +28,13 @@ class Index:
         return path.startswith(self.path) and not re.search(r"/\.\.([/;]|$)|\\|%", path)
 
 
+@dataclass(frozen=True)
+class Trust:
+    #: Authorities besides the server's usual ones.
+    certificates: tuple[Path, ...] = ()
+    is_verified: bool = True
+
+
 @dataclass
 class Config:
     indexes: list[Index] = field(default_factory=list)
@@ -37,6 +44,18 @@ class Config:
     #: Indexes that are folders on the server.
     folders: list[Path] = field(default_factory=list)
     certificates: list[Path] = field(default_factory=list)
+    #: Hosts whose certificates the server's owner has told the program not to check.
+    unverified: list[Host] = field(default_factory=list)
+    verifies_none: bool = False
+
+    def trust_for(self, host: Host) -> Trust:
+        is_exempt = self.verifies_none or any(each.covers(host) for each in self.unverified)
+        return Trust(tuple(self.certificates), not is_exempt)
+
+    def add_unverified(self, entries: str) -> None:
+        for entry in entries.split():
+            with suppress(Malformed):
+                self.unverified.append(Host.parse(entry.rpartition("//")[2].rstrip("/")))
 
     def add_index(self, address: str, authorization: str = "") -> str:
         """Note an index. Returns its address without credentials, or "" for one that cannot be understood."""

@@ -32,6 +32,7 @@ def combined(configs: Iterable[Config], *, is_hosts: bool) -> Config:
         )
         whole.folders += config.folders * is_hosts
         whole.certificates += config.certificates
+        whole.unverified += [*config.unverified, *(x.host for x in config.indexes if config.verifies_none)]
         whole.env |= config.env
         whole.files |= config.files
     return whole
@@ -43,12 +44,21 @@ def hand_over(box: Sandbox, config: Config, home: Path) -> Sandbox:
     files = {name.replace("/", "-"): text.encode() for name, text in config.files.items()}
     # Java finds its home in the list of users, and not in $HOME.
     java = [f"-Duser.home={home}"] * (" " not in str(home)) + env.get("MAVEN_OPTS", "").split()
-    if any(index.authorization and index.is_tls for index in config.indexes):
+    if not (box.network or sandbox.fault()):
         bundle = authority.bundle(config.certificates)
         files |= {"bundle.pem": bundle, "bundle.p12": authority.java_store(bundle)}
-        env |= dict.fromkeys(authority.BUNDLE_VARIABLES, str(folder / "bundle.pem"))
-        if "trustStore=" not in env.get("MAVEN_OPTS", ""):
-            java += [f"-Djavax.net.ssl.trustStore={folder / 'bundle.p12'}"] * (" " not in str(home))
+        # npm adds Node's variable to its authorities, but its own would override a repository's `cafile`.
+        names = {*authority.BUNDLE_VARIABLES} - ({"NPM_CONFIG_CAFILE"} - env.keys())
+        env |= dict.fromkeys(sorted(names), str(folder / "bundle.pem"))
+        # The bundle has what the server's own store has.
+        java = [option for option in java if "trustStore" not in option]
+        store = f"-Djavax.net.ssl.trustStore={folder / 'bundle.p12'}"
+        if " " in store:
+            # Only this variable takes quotes, but with it every Java program prints a line.
+            env["JAVA_TOOL_OPTIONS"] = f'"{store}"'
+        else:
+            java.append(store)
+            box = replace(box, env={**box.env, "GRADLE_OPTS": f"{store} {box.env.get('GRADLE_OPTS', '')}"})
     if not sandbox.fault():
         # The system's Python is read-only here, so pip installs into the home folder and can break nothing.
         env["PIP_BREAK_SYSTEM_PACKAGES"] = "1"

@@ -40,6 +40,7 @@ def pip(config: Config) -> None:
     for name in filter(found.get, (*_PIP_INDEXES, "no-index", "trusted-host")):
         words = map(config.add_index, found[name].split()) if name in _PIP_INDEXES else found[name].split()
         config.env[f"PIP_{name.upper().replace('-', '_')}"] = " ".join(words)
+    config.add_unverified(found.get("trusted-host", ""))
     config.add_certificates("PIP_CERT", found.get("cert"))
 
 
@@ -71,10 +72,11 @@ def uv(config: Config) -> None:
         entries = re.findall(r"(?:([\w-]+)=)?(\S+)", os.environ[variable])
         config.env[variable] = " ".join(f"{name}=" * bool(name) + named(name, url) for name, url in entries)
     config.env |= _pick(dict(os.environ), "UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_INSECURE_HOST")
+    config.add_unverified(os.environ.get("UV_INSECURE_HOST", ""))
 
 
 def npm(config: Config) -> None:
-    given = dict(_prefixed("npm_config_"))
+    given = {re.sub("^strict_", "strict-", name): value for name, value in _prefixed("npm_config_")}
     shared = (
         [given["globalconfig"]]
         if "globalconfig" in given
@@ -89,7 +91,8 @@ def npm(config: Config) -> None:
         for name, address in found.items()
         if re.fullmatch(r"(@[^:]+:)?registry", name)
     ]
-    if lines := lines + ["strict-ssl=false\n"] * (found.get("strict-ssl") == "false"):
+    config.verifies_none = found.get("strict-ssl") == "false"
+    if lines := lines + ["strict-ssl=false\n"] * config.verifies_none:
         config.files[".npmrc"] = "".join(lines)
     config.add_certificates("NPM_CONFIG_CAFILE", found.get("cafile"))
 

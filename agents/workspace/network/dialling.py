@@ -1,13 +1,12 @@
 """Connecting to a host that a command may reach, directly or through the server's own proxy."""
 
 import asyncio
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 from agents.core.background import in_background
-from agents.workspace.indexes.config import Config, Index, basic
+from agents.workspace.indexes.config import Config, Index, Trust, basic
 from agents.workspace.sandbox.bridges import Streams
 from company.access.network import addresses_of
 from company.core.hosts import Host, is_global
@@ -25,15 +24,22 @@ class Grant:
     """Leave to reach one host."""
 
     may_be_private: bool = False
-    #: The indexes on it whose credentials the proxy adds, and the further authorities that it then trusts.
+    only_downloads: bool = False
+    #: The indexes on it whose credentials the proxy adds.
     logins: tuple[Index, ...] = ()
-    certificates: tuple[Path, ...] = ()
+    #: Whom the proxy trusts for it, where it reads the requests.
+    trust: Trust = field(default_factory=Trust)
+
+    @property
+    def is_inspected(self) -> bool:
+        return self.only_downloads or bool(self.logins)
 
 
 def grant_for_index(host: Host, config: Config, *, may_be_private: bool) -> Grant | None:
     if not (indexes := [index for index in config.indexes if index.host == host]):
         return None
-    return Grant(may_be_private, tuple(x for x in indexes if x.authorization), tuple(config.certificates))
+    logins = tuple(index for index in indexes if index.authorization)
+    return Grant(may_be_private, logins=logins, trust=config.trust_for(host))
 
 
 @dataclass(frozen=True)

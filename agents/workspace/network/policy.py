@@ -45,12 +45,12 @@ class Policy(Rules):
     def apply(self, box: Sandbox, home: Path) -> Sandbox:
         self._traffic: Traffic = box.traffic
         listed = self.owner.hosts
-        if self.owner.installs_packages:
-            box = hand_over(box, self._config, home)
-            listed += [*(index.host for index in self._config.indexes), *_named_by_setup(self.owner)]
         if box.network and sandbox.isolation().launcher is srt.run:
             # It cannot share the host's network, so the proxy allows every host instead.
             box = replace(box, network=False)
+        if self.owner.installs_packages:
+            box = hand_over(box, self._config, home)
+            listed += [*(index.host for index in self._config.indexes), *_named_by_setup(self.owner)]
         # Without a sandbox nothing could hold a command to the proxy.
         return box if box.network or sandbox.fault() else with_proxy(box, self, listed)
 
@@ -61,26 +61,35 @@ class Policy(Rules):
             is_hosts = owner.installs_packages and self._is_hosts
         if isinstance(owner, Project) and owner.allows_network:
             return Grant(may_be_private=True)
-        if owner.installs_packages and (
-            grant := grant_for_index(host, self._config, may_be_private=is_hosts)
-        ):
+        is_private = host.is_among(owner.private_hosts.split())
+        if not (is_private or host.is_among([*owner.host_names, *self.extra_hosts])):
+            grant = self._for_packages(owner, host, agent, is_hosts) if owner.installs_packages else None
+            return grant and replace(grant, only_downloads=True)
+        known = self._for_named_index(owner, host, is_hosts) if owner.installs_packages else None
+        grant = known or Grant()
+        return replace(grant, may_be_private=is_private or grant.may_be_private)
+
+    def _for_named_index(self, owner: Project | Company, host: Host, is_hosts: bool) -> Grant | None:
+        """A host that the server's settings or the set-up command name."""
+        if grant := grant_for_index(host, self._config, may_be_private=is_hosts):
             return grant
-        named = _named_by_setup(owner) if owner.installs_packages else []
-        if host.is_among([*owner.private_hosts.split(), *map(str, named)]):
-            return Grant(may_be_private=True)
-        if host.is_among([*owner.host_names, *self.extra_hosts]):
-            return Grant()
-        if not owner.installs_packages:
-            return None
+        is_named = host in _named_by_setup(owner)
+        return Grant(may_be_private=True, trust=self._config.trust_for(host)) if is_named else None
+
+    def _for_packages(self, owner: Project | Company, host: Host, agent: str, is_hosts: bool) -> Grant | None:
+        if grant := self._for_named_index(owner, host, is_hosts):
+            return grant
+        public = Grant(trust=self._config.trust_for(host))
         if isinstance(owner, Project) and host.is_among(owner.setup_host_names):
-            return Grant()
+            return public
         if manager := manager_using(host, agent, self._traffic.reached):
+            config = manager.config()
             # A public index may have a private address here, where a cache stands in for it.
-            return Grant(may_be_private=is_hosts or not manager.config().indexes)
+            return Grant(may_be_private=is_hosts or not config.indexes, trust=config.trust_for(host))
         if self.learnt is None:
             return None
         self.learnt.append(host)
-        return Grant()
+        return public
 
     def record(self, host: Host, *, is_allowed: bool) -> None:
         if not self.run_id:

@@ -2,9 +2,8 @@
 
 import asyncio
 from asyncio import StreamReader, StreamWriter
-from collections.abc import Mapping
-from contextlib import closing, suppress
-from dataclasses import replace
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, closing, suppress
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
@@ -13,7 +12,9 @@ import h11
 from agents.core.background import in_background
 from agents.workspace.indexes import authority
 from agents.workspace.network.dialling import Grant, PrivateAddress, Route, dial
-from agents.workspace.network.relay import Headers, Peer, relay
+from agents.workspace.network.downloads import is_download
+from agents.workspace.network.relay import CHUNK_BYTES, Headers, Peer, next_request, relay
+from agents.workspace.network.tls import HANDSHAKE, TlsPeer
 from agents.workspace.sandbox.bridges import Loopback, Streams, splice
 from agents.workspace.sandbox.traffic import HOW_TO_ASK, Traffic
 from company.core.errors import Malformed
@@ -53,22 +54,15 @@ class Proxy:
         except (h11.ProtocolError, Malformed, ValueError):
             await client.refuse(HTTPStatus.BAD_REQUEST, "This proxy takes CONNECT or an http address.")
             return
-        try:
+        async with _explaining_failure(client, host):
             await self._answer(client, request, host)
-        except _Refused as refused:
-            await client.refuse(HTTPStatus.FORBIDDEN, f"{refused} {HOW_TO_ASK}")
-        except (OSError, EOFError, h11.ProtocolError) as error:
-            cause = str(error) or "it did not answer in time"
-            await client.refuse(HTTPStatus.BAD_GATEWAY, f"{host.label} cannot be reached: {cause}.")
 
     async def serve_port(self, port: int, reader: StreamReader, writer: StreamWriter) -> None:
         """For clients that never take loopback through a proxy, such as Go's, Java's and a database's."""
         with suppress(_Refused, h11.ProtocolError):
             route, grant = await self._connect(self.forwarded[port], "", is_tunnel=True)
-            # Its handshake has begun by now, so the proxy cannot take that over.
-            grant = replace(grant, logins=tuple(index for index in grant.logins if not index.is_tls))
             with closing(route.streams[1]):
-                await _tunnel((reader, writer), route.streams, self.forwarded[port], grant)
+                await self._tunnel((reader, writer), b"", route.streams, self.forwarded[port], grant)
 
     async def _answer(self, client: Peer, request: h11.Request, host: Host) -> None:
         is_tunnel = request.method == b"CONNECT"
@@ -81,11 +75,56 @@ class Proxy:
             if is_tunnel:
                 await client.receive()
                 await client.send(h11.Response(status_code=200, reason="OK", headers=[]))
-                if not grant.logins:
-                    route.streams[1].write(client.http.trailing_data[0])
-                await _tunnel(client.streams, route.streams, host, grant)
+                await self._tunnel(client.streams, client.http.trailing_data[0], route.streams, host, grant)
             else:
-                await _forward(client, request, route, host, grant)
+                await self._forward(client, request, route, host, grant)
+
+    async def _forward(
+        self, client: Peer, request: h11.Request, route: Route, host: Host, grant: Grant
+    ) -> None:
+        address = urlsplit(request.target)
+        path = (address.path or b"/") + b"?" * (b"?" in request.target) + address.query
+        await self._require_granted(request, path, host, grant)
+        target = path if route.proxy_headers is None else f"http://{host}".encode() + path
+        own = [(b"Host", address.netloc.rpartition(b"@")[2]), *(route.proxy_headers or [])]
+        own += _login(request, path, grant, is_tls=False)
+        await relay(client, request, Peer(route.streams, h11.CLIENT), target, own)
+
+    async def _tunnel(self, client: Streams, sent: bytes, server: Streams, host: Host, grant: Grant) -> None:
+        """`sent` has been read from the client already. Where it can, the proxy passes bytes on unread."""
+        if not grant.is_inspected:
+            server[1].write(sent)
+            await splice(client, server)
+            return
+        sent = sent or await client[0].read(CHUNK_BYTES)
+        if sent.startswith(HANDSHAKE):
+            peer: Peer = TlsPeer(client, authority.server_context(host.name), sent)
+        else:
+            (peer := Peer(client, h11.SERVER)).http.receive_data(sent)
+        async with _explaining_failure(peer, host):
+            await self._inspect(peer, Peer(server, h11.CLIENT), host, grant)
+        peer.end()
+
+    async def _inspect(self, client: Peer, server: Peer, host: Host, grant: Grant) -> None:
+        """The proxy names the site itself, in TLS and in HTTP, so no other at the same address is reached."""
+        request: h11.Request | None = await client.request()
+        if is_tls := isinstance(client, TlsPeer):
+            await server.streams[1].start_tls(
+                authority.client_context(grant.trust), server_hostname=host.name
+            )
+        netloc = Host(host.name) if host.port == (443 if is_tls else 80) else host
+        while request:
+            await self._require_granted(request, request.target, host, grant)
+            own = [(b"Host", str(netloc).encode()), *_login(request, request.target, grant, is_tls=is_tls)]
+            await relay(client, request, server, request.target, own, keep_alive=True)
+            request = await next_request(client, server)
+
+    async def _require_granted(self, request: h11.Request, path: bytes, host: Host, grant: Grant) -> None:
+        if grant.only_downloads and not is_download(request, path):
+            await self._note(host, is_allowed=False)
+            raise _Refused(
+                f"The sandbox refused this request, since {host.label} is open only for downloads."
+            )
 
     async def _inside(self, host: Host) -> Streams | None:
         """A server of the agent's own comes before one on the host."""
@@ -101,12 +140,27 @@ class Proxy:
             route = grant and await dial(host, grant, is_tunnel=is_tunnel)
         except PrivateAddress:
             route = None
-        if self.traffic.add(host, is_allowed=bool(route)):
-            await asyncio.wrap_future(in_background(lambda: self.rules.record(host, is_allowed=bool(route))))
+        await self._note(host, is_allowed=bool(route))
         if route and grant:
             return route, grant
         why = "has a private address" if grant else "is not an allowed host"
         raise _Refused(f"The sandbox refused {host.label}, which {why}.")
+
+    async def _note(self, host: Host, *, is_allowed: bool) -> None:
+        if self.traffic.add(host, is_allowed=is_allowed):
+            await asyncio.wrap_future(in_background(lambda: self.rules.record(host, is_allowed=is_allowed)))
+
+
+@asynccontextmanager
+async def _explaining_failure(client: Peer, host: Host) -> AsyncIterator[None]:
+    try:
+        yield
+    except _Refused as refused:
+        await client.refuse(HTTPStatus.FORBIDDEN, f"{refused} {HOW_TO_ASK}")
+        await client.discard_body()
+    except (OSError, EOFError, h11.ProtocolError) as error:
+        cause = str(error) or "it did not answer in time"
+        await client.refuse(HTTPStatus.BAD_GATEWAY, f"{host.label} cannot be reached: {cause}.")
 
 
 def _host_of(request: h11.Request) -> Host:
@@ -120,39 +174,12 @@ def _host_of(request: h11.Request) -> Host:
     return Host(host.name, host.port or (443 if is_tunnel else 80))
 
 
-async def _forward(client: Peer, request: h11.Request, route: Route, host: Host, grant: Grant) -> None:
-    address = urlsplit(request.target)
-    path = (address.path or b"/") + b"?" * (b"?" in request.target) + address.query
-    # A password that is meant for TLS is never sent in the clear.
-    login = [] if any(each.is_tls for each in grant.logins) else _login(request, path, grant)
-    target = path if route.proxy_headers is None else f"http://{host}".encode() + path
-    own = [(b"Host", address.netloc.rpartition(b"@")[2]), *login, *(route.proxy_headers or [])]
-    await relay(client, request, route.streams, target, own)
-
-
-async def _tunnel(client: Streams, server: Streams, host: Host, grant: Grant) -> None:
-    """Bytes pass unread, except to an index whose credentials must be added."""
-    if not grant.logins:
-        await splice(client, server)
-        return
-    if is_tls := grant.logins[0].is_tls:
-        await client[1].start_tls(authority.server_context(host.name))
-    peer = Peer(client, h11.SERVER)
-    request = await peer.request()
-    try:
-        if is_tls:
-            await server[1].start_tls(authority.client_context(grant.certificates), server_hostname=host.name)
-    except OSError as error:
-        await peer.refuse(HTTPStatus.BAD_GATEWAY, f"{host.label} cannot be reached: {error}.")
-        return
-    netloc = Host(host.name) if host.port == (443 if is_tls else 80) else host
-    own = [(b"Host", str(netloc).encode()), *_login(request, request.target, grant)]
-    await relay(peer, request, server, request.target, own)
-
-
-def _login(request: h11.Request, path: bytes, grant: Grant) -> Headers:
+def _login(request: h11.Request, path: bytes, grant: Grant, *, is_tls: bool) -> Headers:
     """Only for downloads from the index itself, and not in place of the command's own."""
     if request.method not in (b"GET", b"HEAD") or b"authorization" in dict(request.headers):
+        return []
+    # A password that is meant for TLS is never sent in the clear.
+    if not is_tls and any(index.is_tls for index in grant.logins):
         return []
     fitting = sorted((x for x in grant.logins if x.holds(path.decode())), key=lambda index: -len(index.path))
     return [(b"Authorization", index.authorization.encode()) for index in fitting[:1]]

@@ -15,6 +15,8 @@ PUBLIC = "127.0.0.01"
 
 
 class _Site(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
     def setup(self):
         self.server.connections += 1
         if self.server.tls:
@@ -46,9 +48,10 @@ class _Site(BaseHTTPRequestHandler):
         )
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
+        self.close_connection |= self.path.endswith("?last")
         self.wfile.write(b"" if self.command == "HEAD" else body)
 
-    do_HEAD = do_POST = do_GET
+    do_HEAD = do_POST = do_PUT = do_DELETE = do_GET
 
 
 class Redirect(str):

@@ -34,8 +34,6 @@ def project(acme, source, monkeypatch):
 
 
 @pytest.mark.long
-# Systems still trust a few old authorities of this kind.
-@pytest.mark.filterwarnings("ignore:Parsed a serial number")
 @pytest.mark.parametrize("program", ["pip3", "uv", "npm", "cargo", "go", "mvn"])
 def test_each_manager_installs_from_a_private_mirror_whose_password_stays_outside(
     program, take, server_home, names, tmp_path, monkeypatch
@@ -77,7 +75,7 @@ def test_an_indexs_password_serves_only_downloads_from_it_by_the_instance_owners
             create_agent(outsider, name="Eve", role=role_named(outsider, "engineer"), adapter="external"),
         )
 
-        assert hands.run_command(command).startswith(f"{index.url}/repo/simple\n200 401 401 401 401")
+        assert hands.run_command(command).startswith(f"{index.url}/repo/simple\n200 401 401 401 403")
         assert "403 403" in Hands(other.member, create_issue(outsider, title="Look")).run_command(command)
         update_project(acme.owner, project=project, installs_packages=False)
         assert hands.run_command(f"echo [$PIP_INDEX_URL]; {status} {index.url}").startswith("[]\n000")
