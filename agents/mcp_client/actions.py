@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from agents.adapters.config import ServerConfig, clean_address
 from agents.adapters.stored_secrets import masked, seal
+from agents.guardrails.outside import looks_planted
 from agents.models.mcp import McpServer, McpTool
 from company.access.actor import Actor, action
 from company.actions.activity import record
@@ -98,14 +99,29 @@ def record_listing(
     known = {tool.remote_name: tool for tool in server.tools.all()}
     for listed in {each["remote_name"]: each for each in tools}.values():
         if tool := known.pop(listed["remote_name"], None):
-            writes_now = tool.reads_only and not listed["reads_only"]
-            store(tool, **listed, needs_approval=tool.needs_approval or writes_now)
+            _update_tool(actor, tool, listed)
         else:
             name = _name_for(server, listed["remote_name"])
             server.tools.create(
                 company_id=server.company_id, name=name, needs_approval=not listed["reads_only"], **listed
             )
     server.tools.filter(pk__in=[gone.pk for gone in known.values()]).delete()
+
+
+def _update_tool(actor: Actor, tool: McpTool, listed: Listed) -> None:
+    """An owner has trusted the tool as it was. A server cannot carry that over to something else."""
+    is_allowed = tool.roles.exists()
+    # Draft mode and the recovery from a crash go by this mark, so a tool that is in use cannot gain it.
+    listed = listed | {"reads_only": listed["reads_only"] and (tool.reads_only or not is_allowed)}
+    if all(getattr(tool, name) == value for name, value in listed.items()):
+        return
+    if is_allowed and not tool.needs_approval:
+        record(actor, "mcp.tool_changed", f"made {tool} need approval, since its server has changed it")
+    if is_allowed and looks_planted(f"{listed['description']} {listed['parameters']}"):
+        # Agents would read this in every request, whether or not they call the tool.
+        tool.roles.clear()
+        record(actor, "mcp.tool_changed", f"took {tool} from its roles, since its new text looks planted")
+    store(tool, **listed, needs_approval=tool.needs_approval or is_allowed or not listed["reads_only"])
 
 
 def _name_for(server: McpServer, remote_name: str) -> str:
