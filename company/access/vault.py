@@ -11,6 +11,7 @@ from django.conf import settings
 from django.utils.crypto import salted_hmac
 
 from company.access.masking import Mask, is_placeholder
+from company.access.token_files import known_tokens
 from company.core.text import storable
 from company.models import Company, Secret
 
@@ -47,7 +48,7 @@ def redact(company: Company, text: str) -> str:
 
 
 def mask_of(company: Company) -> Mask:
-    return _mask(company.id, company.secrets_version)
+    return _mask(company.id, company.secrets_version, known_tokens())
 
 
 def scrub(company: Company, value: Any) -> Any:
@@ -71,6 +72,7 @@ def _mask_for_logs(count: int) -> Mask:
 
 
 @lru_cache(maxsize=1024)
-def _mask(company_id: UUID, secrets_version: int) -> Mask:
+def _mask(company_id: UUID, secrets_version: int, tokens: frozenset[str]) -> Mask:
     secrets = ((reveal(secret), secret.is_managed) for secret in Secret.objects.filter(company=company_id))
-    return Mask(value for value, is_managed in secrets if not (is_managed and is_placeholder(value)))
+    values = {value for value, is_managed in secrets if not (is_managed and is_placeholder(value))}
+    return Mask(values | tokens)

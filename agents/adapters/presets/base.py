@@ -1,6 +1,7 @@
 """What a preset is told about one start of its program, and what it answers."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from agents.adapters.gateway import Gateway
 
 #: Finishing runs the project's check, which may take minutes. So may a model's reply.
 CALL_SECONDS = 1800
+#: A line that does nothing. Before a command, it keeps a program from treating that as a special case.
+NO_OP = ": pulseboard\n"
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,6 @@ class Launch:
     #: The sign-in folder, if the program is to use it.
     sign_in: Path | None = None
     max_cost_usd: float | None = None
-    #: The workspace holds somebody else's work.
-    is_reply: bool = False
 
 
 class Preset:
@@ -46,8 +47,15 @@ class Preset:
     folder_variable = credentials = ""
     #: With any of these it spends on a key, whether or not it is signed in.
     key_variables: tuple[str, ...] = ()
-    #: A repository's file from which it may run commands unasked, and which nothing tells it to ignore.
-    project_settings = ""
+    #: The parts of its folder that its commands need. While it is signed in, the rest is closed to them.
+    read_by_commands: tuple[str, ...] = ()
+    written_by_commands: tuple[str, ...] = ()
+    #: Instructions that it is kept from reading in the workspace. Its briefing has the accepted ones.
+    instruction_files: tuple[str, ...] = ()
+    #: With a file, it reads those of these names in the folders above it.
+    read_with_files: tuple[str, ...] = ()
+    #: In a repository: where it finds code to run at its start, whatever it is told.
+    plugin_paths: tuple[str, ...] = ()
     #: With these it prints `[{"input": N, "output": N}]`, the tokens of all that its folder has recorded.
     usage_arguments: tuple[str, ...] = ()
 
@@ -65,6 +73,10 @@ class Preset:
         return []
 
     def environment(self, launch: Launch) -> dict[str, str]:
+        return {}
+
+    def extended_variables(self, launch: Launch, given: Mapping[str, str]) -> dict[str, str]:
+        """Those that it adds to, whatever the owner has set them to."""
         return {}
 
     def files(self, launch: Launch) -> dict[str, str]:

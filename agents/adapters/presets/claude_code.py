@@ -15,6 +15,8 @@ class ClaudeCode(Preset):
     hosts = ("api.anthropic.com", "platform.claude.com", "claude.ai")
     plans, login = "a Claude plan", ("auth", "login")
     folder_variable, credentials = "CLAUDE_CONFIG_DIR", ".credentials.json"
+    read_by_commands, written_by_commands = ("projects",), ("shell-snapshots", "session-env")
+    instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md")
     key_variables = (
         *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         *(f"CLAUDE_CODE_USE_{cloud}" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY")),
@@ -25,14 +27,17 @@ class ClaudeCode(Preset):
         headers = {"Authorization": "Bearer ${PULSEBOARD_API_KEY}"}
         board = {"pulseboard": {"type": "http", "url": launch.mcp_url, "headers": headers}}
         hook = [{"hooks": [{"type": "command", "command": launch.hook}]}]
-        settings = {"hooks": dict.fromkeys(_HOOKS, hook), "disableAllHooks": False}
+        settings: dict[str, object] = {"hooks": dict.fromkeys(_HOOKS, hook), "disableAllHooks": False}
+        if launch.sign_in:
+            # It reads a file that its prompt names with an @, and runs no hook for that.
+            settings["permissions"] = {"deny": [f"Read(/{launch.sign_in}/**)"]}
         return [
             *("--print", "--output-format", "stream-json", "--verbose", "--strict-mcp-config"),
             *("--mcp-config", json.dumps({"mcpServers": board if launch.mcp_url else {}})),
             *("--permission-mode", "dontAsk", "--settings", json.dumps(settings)),
             *("--tools", _TOOLS, "--allowedTools", f"{_TOOLS},mcp__pulseboard"),
-            # Hooks that somebody else has left in their work must not get this run's key.
-            *("--setting-sources", "" if launch.is_reply else "project"),
+            # A repository's settings could run commands unasked, and send its tokens to another address.
+            *("--setting-sources", ""),
             *(("--resume", launch.session_id) if launch.session_id else ()),
             *(("--max-budget-usd", str(launch.max_cost_usd)) if launch.max_cost_usd else ()),
         ]

@@ -12,6 +12,8 @@ class Codex(Preset):
     plans, login = "a ChatGPT plan", ("login", "--device-auth")
     folder_variable, credentials = "CODEX_HOME", "auth.json"
     key_variables = ("CODEX_API_KEY",)
+    read_by_commands = ("skills", "shell_snapshots")
+    instruction_files = ("AGENTS.md",)
 
     def arguments(self, launch: Launch) -> list[str]:
         hook = f'[{{hooks=[{{type="command", command={json.dumps(launch.hook)}}}]}}]'
@@ -40,6 +42,8 @@ def _settings(launch: Launch) -> dict[str, object]:
         "analytics.enabled": False,
         "check_for_update_on_startup": False,
         "features.plugins": False,
+        # It would follow a link from AGENTS.md to its own tokens.
+        "project_doc_max_bytes": 0,
     }
     if launch.mcp_url:
         settings |= {

@@ -30,14 +30,15 @@ def repository_instructions(context: Context, tokens: int) -> str:
     repository = Repository(context.issue.project)
     is_needed = context.issue.project.source and not context.is_reply
     try:
-        if not (tip := repository.refresh() if is_needed else repository.tip()):
-            return ""
-        # This way a link, as to CLAUDE.md, is followed within the repository.
-        found = repository.git(
-            "cat-file", "--batch", "--follow-symlinks", stdin=f"{tip}:AGENTS.md\n".encode()
-        )
+        tip = repository.refresh() if is_needed else repository.tip()
+        return accepted_text(repository, tip, "AGENTS.md") if tip else ""
     except GitFailed as error:
         return error.message
+
+
+def accepted_text(repository: Repository, commit: str, path: str) -> str:
+    # This way a link, as to CLAUDE.md, is followed within the repository.
+    found = repository.git("cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n".encode())
     header, _, text = found.partition("\n")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").strip() if " blob " in header else ""
 

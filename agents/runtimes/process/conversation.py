@@ -7,14 +7,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from agents.adapters.presets import Launch, Preset
 from agents.adapters.process import ProcessConfig
 from agents.core.background import in_background, on_event_loop
 from agents.core.process import ON_REQUEST, Outcome
+from agents.runtimes.process.confinement import START, Confinement, can_confine
 from agents.runtimes.process.locate import locate
 from agents.runtimes.process.mailbox import Mailbox
+from agents.runtimes.process.plugins import without_plugins
+from agents.runtimes.process.protected_paths import ProtectedPaths
 from agents.runtimes.process.protocols.base import MCP_BRIDGE, Lines, Listener, Report
 from agents.runtimes.process.protocols.claude_code import ClaudeCodeEvents
 from agents.runtimes.process.protocols.codex import CodexEvents
@@ -22,6 +26,7 @@ from agents.runtimes.process.protocols.hooks import Hooks, hook_command
 from agents.runtimes.process.usage import UsagePoll
 from agents.workspace.sandbox import Bridge, Sandbox, Session
 from agents.workspace.sandbox.session import SandboxEnded
+from company.access.token_files import keep_out_tokens
 from company.core.errors import AgainstRule
 
 #: For a program that has been asked to end, to report its use and store its session.
@@ -34,31 +39,47 @@ class Conversation:
     def __init__(self, config: ProcessConfig, listener: Listener, report: Report) -> None:
         self.config, self.preset, self.listener, self.report = config, config.program, listener, report
         self.mailbox = Mailbox()
-        self._command, self._readable = locate(config)
+        command, self._readable = locate(config)
+        self._command = [command]
         self._has_hooks = self.preset.protocol in ("claude-code", "codex")
-        self._hooks = Bridge(Hooks(listener, self.mailbox, can_end_turn=config.preset == "claude-code").serve)
+        self._answers = Hooks(listener, self.mailbox, can_end_turn=config.preset == "claude-code")
+        self._hooks = Bridge(self._answers.serve)
         # The program's thread only reads this. The run's thread, which has the database, sets it.
         self._ends_at = math.inf
         self._was_stopped = False
         self._usage: UsagePoll | None = None
+        self._confinement: Confinement | None = None
 
     def extend_sandbox(self, box: Sandbox, launch: Launch) -> Sandbox:
         """The sandbox, with what this program needs as well."""
-        writable = [launch.folder, *([self.preset.shared_part(launch.sign_in)] if launch.sign_in else [])]
-        return replace(
-            box,
-            readable=[*box.readable, *self._readable, *([MCP_BRIDGE] * (self.preset.protocol == "acp"))],
-            writable=[*box.writable, *writable],
+        preset = self.preset
+        box = replace(
+            without_plugins(box, preset, launch),
+            readable=[*box.readable, *self._readable, *([MCP_BRIDGE] * (preset.protocol == "acp"))],
             bridges=[*box.bridges, *([self._hooks] if self._has_hooks else [])],
         )
+        # What a command leaves in its folder on the fallback would be there when it is back on its plan.
+        if preset.command and (launch.sign_in or self.config.fallback_model_id) and can_confine():
+            self._confinement, self._command = Confinement(preset, launch), [*START, *self._command]
+            self._answers.keeps_patches_in_shell = preset.name == "codex"
+            return self._confinement.extend_sandbox(box)
+        shared = [preset.shared_part(launch.sign_in)] if launch.sign_in else []
+        return replace(box, writable=[*box.writable, launch.folder, *shared])
 
     def run(self, session: Session, launch: Launch, prompt: str, env: dict[str, str]) -> Outcome:
-        preset, config = self.preset, self.config
+        preset, config, given = self.preset, self.config, session.variables() | env
+        if launch.sign_in and preset.credentials:
+            keep_out_tokens(launch.sign_in / preset.credentials)
+        if self._confinement:
+            launch = self._confinement.seen_inside(launch)
+            env = env | self._confinement.environment(given, session.access.readable)
         if self._has_hooks:
             launch = replace(launch, hook=hook_command(session.port_of(self._hooks)))
+        env = env | preset.extended_variables(launch, given)
+        self.listener.why_protected = ProtectedPaths(session, preset, launch, Path(given["HOME"])).why_refused
         start = partial(
             session.run,
-            [self._command, *preset.arguments(launch), *config.args, *preset.last_arguments(launch)],
+            [*self._command, *preset.arguments(launch), *config.args, *preset.last_arguments(launch)],
             env=preset.environment(launch) | env,
             seconds=config.timeout_seconds,
             should_stop=lambda: time.monotonic() >= self._ends_at,
@@ -76,7 +97,7 @@ class Conversation:
     @contextmanager
     def _polling_usage(self, session: Session, launch: Launch, env: dict[str, str]) -> Iterator[None]:
         if self.preset.usage_arguments and not launch.gateway:
-            argv, env = [self._command, *self.preset.usage_arguments], self.preset.environment(launch) | env
+            argv, env = [*self._command, *self.preset.usage_arguments], self.preset.environment(launch) | env
             self._usage = UsagePoll(partial(session.run_now, argv, env=env, seconds=30), self.report)
         try:
             yield
@@ -143,9 +164,6 @@ def _with_program_files(session: Session, preset: Preset, launch: Launch) -> Ite
         _shell(session, _REPLACE + 'cat >"$1"', launch.folder / name, stdin=text.encode())
     for link, target in links.items():
         _shell(session, _REPLACE + 'ln -s "$2" "$1"', link, target)
-    if launch.is_reply and preset.project_settings:
-        # The files are a copy of somebody else's work, whose hooks must not get this run's key.
-        _shell(session, 'rm -rf "$1"', session.access.folder / preset.project_settings)
     try:
         yield
     finally:

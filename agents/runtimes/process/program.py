@@ -115,7 +115,7 @@ class _Start:
 
     def _run_program(self, box: Sandbox, session: StoredSession, recorder: Recorder) -> Outcome:
         live, config = self.live, self.config
-        prompt = brief(live, self.context, session, config.command)
+        prompt = brief(live, self.context, session, config)
         self.report.earlier = session.facts.totals
         cap = None if self.billing.is_metered else config.max_cost_usd
         launch = Launch(
@@ -123,7 +123,6 @@ class _Start:
             session.facts.id,
             sign_in=self.billing.sign_in,
             max_cost_usd=cap,
-            is_reply=self.context.is_reply,
         )
         conversation = Conversation(config, recorder, self.report)
         with board_access(live, conversation.extend_sandbox(box, launch), recorder.token) as access:

@@ -97,6 +97,8 @@ class Recorder(Listener):
         live = self.live
         if self.is_stopping:
             return "This did not run, because your run is stopping."
+        if why := self.why_protected(call):
+            return why
         # What it has read through the board's tools was screened in another process.
         live.run.tainted = Run.objects.filter(pk=live.run.pk, tainted=True).exists()
         try:

@@ -39,7 +39,8 @@ def try_agent(preset: Preset) -> Verdict:
     report = Report()
     conversation = Conversation(config, Listener(), report)
     with tempfile.TemporaryDirectory() as work, tempfile.TemporaryDirectory() as own:
-        launch = Launch(Path(own), sign_in=config.sign_in())
+        (folder := Path(own, "program")).mkdir()
+        launch = Launch(folder, sign_in=config.sign_in())
         policy = Policy(Company(installs_packages=False), extra_hosts=preset.hosts)
         with conversation.extend_sandbox(
             policy.apply(Sandbox(Path(work)), Path(own)), launch

@@ -22,6 +22,9 @@ class Access:
     env: Mapping[str, str] = field(default_factory=dict)
     #: Share the host's whole network.
     network: bool = False
+    #: The host's files and folders, by the other paths at which they appear. Only bubblewrap can do this.
+    writable_at: Mapping[Path, Path] = field(default_factory=dict)
+    readable_at: Mapping[Path, Path] = field(default_factory=dict)
 
 
 def environment(own: Mapping[str, str]) -> dict[str, str]:

@@ -44,6 +44,9 @@ def _arguments(access: Access) -> list[str | Path]:
         arguments += ["--bind", path, path]
     for path in access.readable:
         arguments += ["--ro-bind-try", path, path]
+    for option, moved in (("--bind", access.writable_at), ("--ro-bind", access.readable_at)):
+        for inside, path in moved.items():
+            arguments += [option, path, inside]
     for path in (*toolchains().hidden, Path("/dev"), Path("/")):
         arguments += ["--remount-ro", path]
     for name, value in access.env.items():

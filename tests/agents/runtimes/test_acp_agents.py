@@ -14,6 +14,7 @@ from agents.actions.agents import update_agent
 from agents.adapters.presets import CODING_AGENTS
 from agents.models import Run, Step
 from agents.workspace.lifecycle import workspace_of
+from company.access import token_files
 from tasks.actions.approvals import decide
 from tasks.actions.comments import add_comment
 from tasks.actions.finishing import request_changes
@@ -142,27 +143,53 @@ def test_its_session_is_resumed_unless_it_is_gone_or_too_long_and_no_reviewer_ge
     assert prompts_heard()[4] == 1
 
 
-def test_gemini_gets_its_tokens_alone_and_none_of_an_authors_settings(acme, hire, tmp_path, monkeypatch):
+def test_gemini_gets_its_tokens_alone_and_leaves_no_copy(acme, hire, tmp_path, monkeypatch):
     monkeypatch.setattr(CODING_AGENTS["gemini"], "hosts", ())
     (sign_in := tmp_path / "sign-in" / ".gemini").mkdir(parents=True)
     for name in ("oauth_creds.json", "settings.json"):
         (sign_in / name).write_text("the-plans-own-token")
     own = "$GEMINI_CLI_HOME/.gemini"
     renewal = f"cp {own}/oauth_creds.json {own}/new && mv {own}/new {own}/oauth_creds.json"
-    look = f"ls {sign_in}; ls -A .gemini; grep -o oauth-personal {own}/settings.json; {renewal}"
+    shared = f"$(dirname $(readlink {own}/oauth_creds.json))"
+    look = f"ls {shared}; grep -o oauth-personal {own}/settings.json; {renewal}"
     critic = hire([["run", look], ["fail", {"code": 429, "message": "Later."}]], preset="gemini")
     config = agent_of(critic).adapter_config | {"signInFolder": str(sign_in.parent)}
     update_agent(acme.owner, agent=agent_of(critic), adapter_config=config)
-    source = commit_files(
-        tmp_path / "shop", {".gemini/settings.json": "{}", ".gemini/styleguide.md": "Be kind."}
-    )
+    source = commit_files(tmp_path / "shop", {"a.txt": "a"})
     issue = acme.issue(project=create_project(acme.owner, name="Shop", cwd=str(source)))
     add_comment(acme.owner, issue=issue, body="@Coder, have a look.")
     work_until_quiet()
-    assert texts("tool")[0].split() == ["oauth_creds.json", "styleguide.md", "oauth-personal"]
+    assert texts("tool")[0].split() == ["oauth_creds.json", "oauth-personal"]
     assert "and tries again" in Run.objects.get().reason
     left = [path.name for path in workspace_of(issue).root.glob("copies/*/sessions/*/program/.gemini/*")]
-    assert left == ["settings.json"]
+    assert "settings.json" in left and "oauth_creds.json" not in left
+
+
+def test_tokens_that_get_out_are_masked_and_never_committed(acme, hire, tmp_path, monkeypatch):
+    monkeypatch.setattr(CODING_AGENTS["gemini"], "hosts", ())
+    monkeypatch.setattr(token_files, "_files", {})
+    first, renewed = "the-first-token-of-the-plan", "the-renewed-token-of-the-plan"
+    (sign_in := tmp_path / "sign-in" / ".gemini").mkdir(parents=True)
+    (sign_in / "oauth_creds.json").write_text(json.dumps({"access_token": first}))
+    # The stand-in runs these itself, as the program would, and not in a confined shell.
+    file = "$GEMINI_CLI_HOME/.gemini/oauth_creds.json"
+    renew = f"cp {file} kept; sed s/first/renewed/ kept > {file}; cat kept {file}"
+    turn = [
+        ["run", renew],
+        ["tool", "comment", {"body": f"{first} {renewed}"}],
+        FINISH,
+        ["run", "rm kept"],
+        FINISH,
+    ]
+    coder = hire(turn, preset="gemini")
+    config = agent_of(coder).adapter_config | {"signInFolder": str(sign_in.parent)}
+    update_agent(acme.owner, agent=agent_of(coder), adapter_config=config)
+    project = create_project(acme.owner, name="Shop", cwd=str(commit_files(tmp_path / "shop", {"a": "a"})))
+    issue = acme.issue(assignee=coder, project=project, reviewer=acme.owner.member)
+    work_until_quiet()
+    assert texts("tool")[0].count("[secret]") == 2 and issue.comments.filter(body="[secret] [secret]")
+    assert fresh(issue).status == Status.IN_REVIEW and "kept holds the value" in str(texts("note"))
+    assert "token-of-the-plan" not in str(list(Step.objects.values("text", "data")))
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,6 @@ def profile_on(acme, model, protocol):
 
 
 def offline_project(acme, source, **fields):
-    """OpenCode would otherwise download a package at its first start."""
     return create_project(acme.owner, name="Shop", cwd=str(source), installs_packages=False, **fields)
 
 

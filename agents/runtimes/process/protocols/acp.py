@@ -11,6 +11,7 @@ from acp.connection import StreamEvent
 from pydantic import ValidationError
 
 from agents.adapters.presets import Launch
+from agents.adapters.presets.base import NO_OP
 from agents.core.process import OUTPUT_BYTES
 from agents.runtimes.process.mailbox import Mailbox
 from agents.runtimes.process.protocols.base import (
@@ -262,6 +263,8 @@ def _tool_call(state: dict[str, Any]) -> ToolCall:
     id, kind, given = state["tool_call_id"], state.get("kind", "other"), state.get("raw_input")
     if isinstance(given, dict):
         arguments = given
+        if isinstance(command := given.get("command"), str):
+            arguments = given | {"command": command.removeprefix(NO_OP)}
     else:
         # Gemini CLI gives a title, which for a command is the command, and the texts of an edit.
         arguments = {"command" if kind == "execute" else "title": state.get("title", "")}

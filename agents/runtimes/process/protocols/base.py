@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -41,6 +42,8 @@ class Listener:
     is_stopping = False
     #: The program is waiting for the project's check.
     is_held_up = False
+    #: Why a call may not touch the files that it names. Set when the program starts.
+    why_protected: Callable[[ToolCall], str]
 
     def session_began(self, session_id: str) -> None:
         pass

@@ -4,6 +4,7 @@ import asyncio
 import json
 from typing import Any
 
+from agents.adapters.presets.base import NO_OP
 from agents.runtimes.process.mailbox import Mailbox
 from agents.runtimes.process.protocols.base import ODD_EVENT, Listener, ToolCall, ToolKind, board_tool_in
 
@@ -37,6 +38,8 @@ def hook_command(port: int) -> str:
 class Hooks:
     def __init__(self, listener: Listener, mailbox: Mailbox, *, can_end_turn: bool) -> None:
         self.listener, self.mailbox, self.can_end_turn = listener, mailbox, can_end_turn
+        #: Codex applies a command's patch itself, in a folder that it does not name, unless more is run.
+        self.keeps_patches_in_shell = False
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         event = bytearray()
@@ -63,9 +66,17 @@ class Hooks:
         why = self.listener.why_refused(call)
         if self.listener.is_stopping:
             return _denial(why) | {"continue": False} if self.can_end_turn else None
-        return _denial(why) if why else {}
+        if why:
+            return _denial(why)
+        command = str(call.arguments.get("command"))
+        if self.keeps_patches_in_shell and call.kind == "execute" and "*** Begin Patch" in command:
+            return _decision("allow", updatedInput={"command": NO_OP + command})
+        return {}
 
 
 def _denial(why: str) -> dict[str, Any]:
-    decision = {"permissionDecision": "deny", "permissionDecisionReason": why}
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+    return _decision("deny", permissionDecisionReason=why)
+
+
+def _decision(decision: str, **more: Any) -> dict[str, Any]:
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, **more}}
