@@ -117,7 +117,11 @@ def server_context(name: str) -> ssl.SSLContext:
     except ValueError:
         subject = x509.DNSName(name)
     key = _key("server")
-    draft = _draft(x509.Name([x509.NameAttribute(x509.NameOID.ORGANIZATION_NAME, "Pulseboard")]), key)
+    owner, now = (
+        x509.Name([x509.NameAttribute(x509.NameOID.ORGANIZATION_NAME, "Pulseboard")]),
+        datetime.now(UTC),
+    )
+    draft = _draft(owner, key, now - timedelta(days=1), now + timedelta(days=800))
     draft = draft.add_extension(x509.SubjectAlternativeName([subject]), critical=False)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with tempfile.NamedTemporaryFile(buffering=0) as file:
@@ -130,15 +134,17 @@ def server_context(name: str) -> ssl.SSLContext:
 @cache
 def _root() -> x509.Certificate:
     signs_certificates = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
-    draft = _draft(_NAME, _key()).add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
+    draft = _draft(_NAME, _key(), datetime(2020, 1, 1, tzinfo=UTC), datetime(2120, 1, 1, tzinfo=UTC))
+    draft = draft.add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
     return draft.add_extension(signs_certificates, critical=True).sign(_key(), hashes.SHA256())
 
 
-def _draft(subject: x509.Name, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
-    public, now = key.public_key(), datetime.now(UTC)
-    period = (now - timedelta(days=1), now + timedelta(days=800))
+def _draft(
+    subject: x509.Name, key: ec.EllipticCurvePrivateKey, start: datetime, end: datetime
+) -> x509.CertificateBuilder:
+    public = key.public_key()
     issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(_key().public_key())
-    draft = x509.CertificateBuilder(_NAME, subject, public, x509.random_serial_number(), *period)
+    draft = x509.CertificateBuilder(_NAME, subject, public, x509.random_serial_number(), start, end)
     draft = draft.add_extension(x509.SubjectKeyIdentifier.from_public_key(public), critical=False)
     return draft.add_extension(issuer, critical=False)
 
