@@ -23,7 +23,7 @@ from tasks.models import Approval, Status, Wait
 from tests.support.cast import agent_of, fresh, work_until_quiet
 from tests.support.repositories import commit_files
 from tests.support.waiting import wait_until
-from tests.support.workspaces import require_sandbox
+from tests.support.workspaces import accept_and_merge, accepted_names, require_sandbox
 
 pytestmark = pytest.mark.django_db(transaction=True)
 FINISH = ["tool", "finish", {"summary": "Done."}]
@@ -178,7 +178,7 @@ def test_tokens_that_get_out_are_masked_and_never_committed(acme, hire, tmp_path
         ["run", renew],
         ["tool", "comment", {"body": f"{first} {renewed}"}],
         FINISH,
-        ["run", "rm kept"],
+        ["run", "rm kept; touch clean"],
         FINISH,
     ]
     coder = hire(turn, preset="gemini")
@@ -188,7 +188,9 @@ def test_tokens_that_get_out_are_masked_and_never_committed(acme, hire, tmp_path
     issue = acme.issue(assignee=coder, project=project, reviewer=acme.owner.member)
     work_until_quiet()
     assert texts("tool")[0].count("[secret]") == 2 and issue.comments.filter(body="[secret] [secret]")
-    assert fresh(issue).status == Status.IN_REVIEW and "kept holds the value" in str(texts("note"))
+    # Only the second try to finish was accepted.
+    assert accept_and_merge(acme, issue).status == Status.DONE
+    assert set(accepted_names(project)) == {"a", "clean"}
     assert "token-of-the-plan" not in str(list(Step.objects.values("text", "data")))
 
 

@@ -22,6 +22,7 @@ from company.models import Company
 from tasks.actions.approvals import decide
 from tasks.actions.projects import update_project
 from tasks.models import Approval, Status
+from tests.agents.network.sites import certificate_for
 from tests.support.cast import fresh, work_until_quiet
 from tests.support.repositories import git
 from tests.support.workspaces import accept_and_merge
@@ -215,11 +216,12 @@ def test_with_no_sandbox_a_check_runs_only_in_a_trusted_project(acme, project, t
 
 
 def test_commands_trust_the_certificates_that_the_server_does(plain, tmp_path, monkeypatch, request):
-    (bundle := tmp_path / "proxy.pem").write_text("a certificate")
+    bundle = certificate_for("proxy.example", tmp_path)[0]
     monkeypatch.setenv("PIP_CERT", str(bundle))
     toolchains.cache_clear()
     request.addfinalizer(toolchains.cache_clear)
-    assert plain.run_command("cat $PIP_CERT").startswith("a certificate")
+    line = bundle.read_text().splitlines()[1]
+    assert plain.run_command(f"grep -cF {line} $PIP_CERT").startswith("1\n")
 
 
 @pytest.mark.parametrize("in_container", [False, True])
