@@ -1,6 +1,6 @@
 """How an endpoint is declared:
 
-    @post("companies/{company}/goals", GoalReply, status=201)
+    @post("companies/{company}/goals", GoalResponse, status=201)
     def create_goal(actor: Actor, body: NewGoal) -> Goal:
         '''Set a goal. This text goes into the OpenAPI schema.'''
         return set_goal(actor, **body.given())

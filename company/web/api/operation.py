@@ -5,8 +5,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, get_origin, get_type_hints
+from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.encoding import escape_uri_path
 from pydantic import TypeAdapter
 
 from company.access.actor import Actor
@@ -30,7 +32,7 @@ class Operation:
     method: str
     path: str
     function: Callable[..., Any]
-    #: A `Reply`, a list of them, `bytes` for a function that returns a download, or None for 204.
+    #: A `Response`, a list of them, `bytes` for a function that returns a download, or None for 204.
     response_type: Any
     status: int
     #: Needs no token.
@@ -108,9 +110,9 @@ class Operation:
         )
         response = self._response(body)
         if next_offset is not None:
-            query = request.GET.copy()
-            query["limit"], query["offset"] = str(limit), str(next_offset)
-            response["Link"] = f'<{request.build_absolute_uri(f"?{query.urlencode()}")}>; rel="next"'
+            query = urlencode(dict(request.GET.lists(), limit=limit, offset=next_offset), doseq=True)
+            address = request.build_absolute_uri(f"{escape_uri_path(request.path)}?{query}")
+            response["Link"] = f'<{address}>; rel="next"'
         return response
 
     def _encode_what_fits(self, rows: list[Any]) -> tuple[bytes, int]:

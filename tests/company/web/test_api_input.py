@@ -79,7 +79,7 @@ def test_unknown_fields_and_a_byte_order_mark_change_nothing(acme):
 
 
 @pytest.mark.parametrize(
-    "path", ["nothing", "", "companies/", "issues/ACM-1/nothing", "issues/%00", "goals/7"]
+    "path", ["nothing", "", "companies/", "issues/ACM-1/nothing", "issues/%00", "goals/7", "issues//comments"]
 )
 def test_an_unknown_path_or_id_gets_404_in_json(outsider, path):
     assert set(Api.of(outsider).get(path, status=404)) == {"error", "code", "details"}
