@@ -19,6 +19,8 @@ KEPT_FOR_PAGES = 48
 RUNNING_AT_ONCE = 32
 #: If no request ends in this time, those that run are waiting for something, and the next starts anyway.
 STALL_SECONDS = 0.5
+#: Long enough for most API calls to end.
+HEAD_START_SECONDS = 0.005
 
 #: Lets the next request run. Set while a web request runs, except during its long work.
 _give_way: ContextVar[Callable[[], object] | None] = ContextVar("give_way", default=None)
@@ -52,6 +54,29 @@ class _RequestQueue:
             if self._waiting and self._running < RUNNING_AT_ONCE:
                 self._running += 1
                 self._waiting.popleft().set()
+
+
+class HeadStart:
+    """Each request runs alone for a moment before the next may start beside it.
+
+    SQLite's driver gives the interpreter up at every row. Two quick requests that pass it back and forth take
+    longer than one after the other.
+    """
+
+    def __init__(self) -> None:
+        self._next_in_line = threading.Lock()
+        self._latest_ended, self._until = threading.Event(), 0.0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._next_in_line:
+            self._latest_ended.wait(self._until - time.monotonic())
+            self._latest_ended = ended = threading.Event()
+            self._until = time.monotonic() + HEAD_START_SECONDS
+        try:
+            yield
+        finally:
+            ended.set()
 
 
 _requests = _RequestQueue()

@@ -3,11 +3,12 @@
 import errno
 import socket
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError
+from django.db import connection
 from django.urls import get_resolver
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
@@ -16,7 +17,7 @@ from granian.server import MTServer
 from company.core.address import record_address
 from company.core.memory import gc_frozen
 from company.core.threads import stopping
-from company.core.web_threads import WEB_THREADS, web_request
+from company.core.web_threads import WEB_THREADS, HeadStart, web_request
 from company.db.lending import borrowed_connection
 from company.ops.server.process import listen_for_stop, wait_for_stop
 
@@ -42,9 +43,17 @@ def serve(
     """Answer requests until the process is told to stop, and then until `before_stop` has returned."""
     from company.wsgi import application
 
+    # Requests to PostgreSQL do gain by overlapping, since they wait for it.
+    head_start = HeadStart() if connection.vendor == "sqlite" else nullcontext
+
     def answer(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-        with web_request(), borrowed_connection():
-            return application(environ, start_response)
+        with web_request(), head_start(), borrowed_connection():
+            response: Any = application(environ, start_response)
+        if response.streaming:
+            return response
+        # Granian sends a list in one piece. Anything else it streams, through another thread.
+        with closing(response):
+            return [response.content]
 
     # Loads every view now, so that the first request is as quick as the rest.
     with gc_frozen():

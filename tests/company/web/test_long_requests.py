@@ -32,6 +32,20 @@ def test_few_requests_run_at_once_unless_those_wait_for_something(monkeypatch):
         assert pool.submit(web_threads.web_request()(lambda: "answered")).result(30) == "answered"
 
 
+def test_a_request_waits_for_the_one_before_it_only_during_its_head_start(monkeypatch):
+    monkeypatch.setattr(web_threads, "HEAD_START_SECONDS", 60)
+    head_start = web_threads.HeadStart()
+    with ThreadPoolExecutor(1) as pool:
+        with head_start():
+            answer = pool.submit(head_start()(lambda: "answered"))
+            wait_until(head_start._next_in_line.locked)
+            assert not answer.done()
+        assert answer.result(30) == "answered"
+        monkeypatch.setattr(web_threads, "HEAD_START_SECONDS", 0.01)
+        with head_start():
+            assert pool.submit(head_start()(lambda: "answered")).result(30) == "answered"
+
+
 def test_a_company_at_its_share_is_refused_long_work_and_nothing_else(acme, outsider, tmp_path, in_request):
     require_sandbox()
     source = commit_files(tmp_path / "shop", {"a.txt": "a"})
