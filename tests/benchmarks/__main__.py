@@ -7,6 +7,7 @@ REDIS_URL are set. Start Paperclip yourself, empty, with no sign-in, and let it 
 """
 
 import argparse
+import statistics
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -32,9 +33,12 @@ class Sizes:
     jobs: int = 200
     page_loads: int = 9
     idle_seconds: int = 20
+    rounds: int = 3
 
 
-QUICK = Sizes(issues=100, many_issues=300, requests=32, wakes=4, jobs=20, page_loads=1, idle_seconds=1)
+QUICK = Sizes(
+    issues=100, many_issues=300, requests=32, wakes=4, jobs=20, page_loads=1, idle_seconds=1, rounds=1
+)
 
 
 def measures(rows, sizes, port):
@@ -96,6 +100,12 @@ def when_quiet(measure, server):
     return measure(server)
 
 
+def medians(measure, servers, rounds):
+    """The servers take turns, since a shared machine's speed changes from one second to the next."""
+    figures = [[when_quiet(measure, server) for server in servers] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*figures, strict=True)]
+
+
 def show(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
@@ -124,11 +134,11 @@ def main():
         peer = [Paperclip("Paperclip", options.peer, options.peer_pid)] if options.peer else []
         show("Work", *(server.name for server in peer + ours), "Must reach")
         show(*["---"] * (len(peer + ours) + 2))
-        for name, unit, must_reach, measure in measures(
-            rows, QUICK if options.quick else Sizes(), options.agents_port
-        ):
-            peers = [when_quiet(measure, server) for server in peer]
-            own = [cell(when_quiet(measure, server), unit, *peers, must_reach=must_reach) for server in ours]
+        sizes = QUICK if options.quick else Sizes()
+        for name, unit, must_reach, measure in measures(rows, sizes, options.agents_port):
+            figures = medians(measure, peer + ours, 1 if unit == "MB" else sizes.rounds)
+            peers = figures[: len(peer)]
+            own = [cell(figure, unit, *peers, must_reach=must_reach) for figure in figures[len(peer) :]]
             show(name, *(cell(figure, unit) for figure in peers), *own, f"{must_reach}×")
 
 
