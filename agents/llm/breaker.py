@@ -39,7 +39,7 @@ def admit(profile: ModelProfile) -> None:
 
 
 def note_success(profile: ModelProfile) -> None:
-    if _close(profile.id) and profile.open_until:
+    if _close(profile.id).matched and profile.open_until:
         uses_it = Q(agent__model=profile) | Q(agent__model__fallback=profile)
         resume_parked(Run.objects.filter(uses_it, company=profile.company_id, parked_for=Wait.RETRY))
 

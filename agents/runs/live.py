@@ -69,7 +69,7 @@ class LiveRun:
     @contextmanager
     def transaction(self, *, obeys_pause: bool = False) -> Iterator[None]:
         """A transaction that opens only while the lease holds. An interruption takes effect inside it."""
-        with company_transaction(self.company.id):
+        with company_transaction(self.company.id, reads_first=True):
             interruption = self._pending_interruption(obeys_pause)
             if interruption is None:
                 try:

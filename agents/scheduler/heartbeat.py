@@ -25,7 +25,7 @@ from company.access.actor import Actor
 from company.actions.waking import HEARTBEAT_JOB
 from company.celery import enqueue
 from company.core.threads import stopping
-from company.db.prepared import prepared
+from company.db.prepared import prepared, prepared_ahead
 from company.db.rows import insert, store
 from company.models import Member
 from company.models.lock import company_transaction
@@ -62,7 +62,8 @@ def work_while_due(company_id: UUID, agent_id: UUID) -> bool:
 
 def start_run(company_id: UUID, agent_id: UUID) -> Run | None:
     """Lease the agent's next run, new or parked. With nothing more to start, put the agent to sleep."""
-    with company_transaction(company_id):
+    with company_transaction(company_id, reads_first=True):
+        open_runs = _open_runs(agent_id)
         [agent] = _agent(agent_id)
         member = agent.member
         if member.paused or member.company.paused:
@@ -70,7 +71,7 @@ def start_run(company_id: UUID, agent_id: UUID) -> Run | None:
         if not member.is_active or agent.adapter == Agent.Adapter.EXTERNAL:
             store(member, wake_at=None)
             return None
-        picker = Picker(agent, _open_runs(agent_id))
+        picker = Picker(agent, open_runs())
         while (run := picker.pick()) and _is_out_of_attempts(run):
             reason = f"Agents have started on this {limits.ATTEMPTS} times without ending it."
             hand_to_person(Actor.system(company_id), run.issue, reason)
@@ -149,7 +150,7 @@ def _agent(agent_id: UUID) -> QuerySet[Agent]:
     return Agent.objects.select_related("member__company", "member__role").filter(pk=agent_id)
 
 
-@prepared
+@prepared_ahead
 def _open_runs(agent_id: UUID) -> QuerySet[Run]:
     return Run.objects.filter(agent=agent_id, finished_at=None)
 

@@ -24,11 +24,11 @@ def add_to_history(charge: Charge, day: date) -> None:
         estimated=charge.amount if charge.state == Charge.State.ESTIMATE else 0,
     )
     place = (spend.company_id, day, spend.agent_id, spend.project_id, spend.model_name)
-    if not _add_to_day(*place, spend.amount, spend.estimated):
+    if not _add_to_day(*place, spend.amount, spend.estimated).matched:
         insert(spend)
     totals = _totals_over(spend)
     names = [part for total in totals for part in (total.kind, total.day, total.subject)]
-    if _add_to_totals(spend.company_id, names, spend.amount, spend.estimated) < len(totals):
+    if _add_to_totals(spend.company_id, names, spend.amount, spend.estimated).matched < len(totals):
         SpendTotal.objects.bulk_create(totals, ignore_conflicts=True)
 
 

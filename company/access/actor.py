@@ -14,6 +14,7 @@ from company.core.errors import Forbidden, NotFound
 from company.db.prepared import prepared
 from company.db.unlocked import restartable
 from company.models import Company, Member
+from company.models.base import Row
 from company.models.lock import company_transaction
 
 P = ParamSpec("P")
@@ -122,7 +123,8 @@ def action(
         return partial(action, does=does, exempt=exempt, if_archived=if_archived, for_viewers=for_viewers)
 
     def attempt(actor: Actor, arguments: dict[str, Any]) -> Any:
-        with company_transaction(actor.company_id):
+        with company_transaction(actor.company_id, reads_first=True):
+            reloads = _ask_for_rows(arguments.values())
             if actor.fence:
                 actor.fence()
             actor.require_allowed(does, writes=not exempt)
@@ -131,7 +133,7 @@ def action(
             if actor.on_behalf_of:
                 policy.reload(actor.on_behalf_of)
                 policy.require_writer(actor.on_behalf_of)
-            _reload_rows(arguments.values())
+            _reload_rows(reloads)
             if not (exempt or if_archived):
                 policy.require_unarchived(actor.member, arguments)
             return function(actor, **arguments)
@@ -143,10 +145,14 @@ def action(
     return framed
 
 
-def _reload_rows(arguments: Iterable[Any]) -> None:
-    for row in arguments:
-        if isinstance(row, Model):
-            try:
-                row.refresh_from_db()
-            except ObjectDoesNotExist:
-                raise NotFound(f"That {row._meta.verbose_name} has been deleted.") from None
+def _ask_for_rows(arguments: Iterable[Any]) -> list[tuple[Model, Callable[[], None]]]:
+    rows = [row for row in arguments if isinstance(row, Model)]
+    return [(row, row.refresh_ahead() if isinstance(row, Row) else row.refresh_from_db) for row in rows]
+
+
+def _reload_rows(reloads: list[tuple[Model, Callable[[], None]]]) -> None:
+    for row, reload in reloads:
+        try:
+            reload()
+        except ObjectDoesNotExist:
+            raise NotFound(f"That {row._meta.verbose_name} has been deleted.") from None

@@ -2,13 +2,13 @@ from typing import Any
 from uuid import UUID
 
 from company.access.actor import Actor
-from company.db.rows import insert
+from company.db.rows import append
 from company.models import Activity
 
 
 def record(actor: Actor, verb: str, summary: str, *, issue_id: UUID | None = None, **details: Any) -> None:
     person = actor.on_behalf_of
-    insert(
+    append(
         Activity(
             company_id=actor.company_id,
             actor=actor.member,

@@ -15,7 +15,7 @@ HEARTBEAT_JOB = "agents.heartbeat"
 
 def wake(member_id: UUID, *, even_if_timed: bool = False) -> None:
     """Wake an agent now. One that is set to heartbeats only sleeps on, unless `even_if_timed`."""
-    if _make_due(member_id, timezone.now(), even_if_timed):
+    if _make_due(member_id, timezone.now(), even_if_timed).matched:
         enqueue(HEARTBEAT_JOB, member_id)
 
 

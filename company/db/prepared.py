@@ -19,6 +19,7 @@ Django compiles a query.
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from functools import lru_cache, wraps
+from types import SimpleNamespace
 from typing import Any, NoReturn, ParamSpec, TypeVar
 from uuid import UUID
 
@@ -28,7 +29,7 @@ from django.db.models import BigIntegerField, Expression, F, QuerySet
 from django.db.models.query import ModelIterable, get_related_populators  # type: ignore[attr-defined]
 from django.db.models.sql import UpdateQuery
 
-from company.db.statements import execute
+from company.db.statements import Result, execute
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,6 +43,13 @@ SHAPES_KEPT = 128
 
 
 def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, list[R]]:
+    ask = prepared_ahead(build)
+    return wraps(build)(lambda *arguments: ask(*arguments)())  # type: ignore[call-arg, return-value]
+
+
+def prepared_ahead(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, Callable[[], list[R]]]:
+    """Asks at once, and gives a function that reads the answer. Queries asked together share a round trip."""
+
     @lru_cache(SHAPES_KEPT)
     def compiled(shape: Shape) -> tuple[str, Sequence[Any], Reader]:
         rows = _call_with_placeholders(build, shape)
@@ -49,21 +57,20 @@ def prepared(build: Callable[P, QuerySet[Any, R]]) -> Callable[P, list[R]]:
         sql, parameters = compiler.as_sql()
         return sql, parameters, _reader(rows, compiler)
 
-    @wraps(build)
-    def fetch(*arguments: Any) -> list[R]:
+    def ask(*arguments: Any) -> Callable[[], list[R]]:
         try:
             sql, parameters, read = compiled(_shape_of(arguments))
         except EmptyResultSet:
-            return []
+            return list
         connection = connections[DEFAULT_DB_ALIAS]
-        found = execute(connection, sql, _bind(parameters, arguments, connection)).rows
-        return found and read(found)
+        result = execute(connection, sql, _bind(parameters, arguments, connection))
+        return lambda: (found := result.rows) and read(found)
 
-    return fetch  # type: ignore[return-value]
+    return ask  # type: ignore[return-value]
 
 
-def prepared_update(build: Callable[P, Update]) -> Callable[P, int]:
-    """The same for an UPDATE of one table. Gives the number of rows that matched."""
+def prepared_update(build: Callable[P, Update]) -> Callable[P, Result]:
+    """The same for an UPDATE of one table."""
 
     @lru_cache(SHAPES_KEPT)
     def compiled(shape: Shape) -> tuple[str, Sequence[Any]]:
@@ -74,13 +81,13 @@ def prepared_update(build: Callable[P, Update]) -> Callable[P, int]:
         return sql, parameters
 
     @wraps(build)
-    def update(*arguments: Any) -> int:
+    def update(*arguments: Any) -> Result:
         try:
             sql, parameters = compiled(_shape_of(arguments))
         except EmptyResultSet:
-            return 0
+            return SimpleNamespace(rows=[], matched=0)
         connection = connections[DEFAULT_DB_ALIAS]
-        return execute(connection, sql, _bind(parameters, arguments, connection)).matched
+        return execute(connection, sql, _bind(parameters, arguments, connection))
 
     return update  # type: ignore[return-value]
 

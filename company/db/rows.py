@@ -3,14 +3,15 @@
 Against the ORM's `save`, this spares a request that writes about a tenth of its processor time.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 
-from company.db.prepared import prepared
-from company.db.statements import execute
+from company.db.prepared import prepared_ahead
+from company.db.statements import Result, execute
 from company.db.transactions import atomically
 
 M = TypeVar("M", bound=Model)
@@ -18,13 +19,18 @@ M = TypeVar("M", bound=Model)
 
 def insert(row: M) -> M:
     """As `row.save(force_insert=True)`, for a model with no files."""
-    meta, connection = row._meta, connections[DEFAULT_DB_ALIAS]
-    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
-    returned = execute(connection, _insert_sql(type(row)), _for_database(row, fields, connection)).rows
-    if meta.auto_field:
-        [(row.pk,)] = returned
+    result = append(row)
+    if row._meta.auto_field:
+        [(row.pk,)] = result.rows
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
+
+
+def append(row: Model) -> Result:
+    """As `insert`, for a row that is not used again. Not waiting for its id saves a round trip."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    sql, fields = _insert_sql(type(row))
+    return execute(connection, sql, _for_database(row, fields, connection))
 
 
 def store(row: Model, **values: Any) -> None:
@@ -44,9 +50,19 @@ def store_unlocked(row: Model, **values: Any) -> None:
 
 def load(model: type[M], id: Any) -> M:
     """As `model.objects.get(pk=id)`."""
-    for row in _by_id(model)(id):
-        return row
-    raise model.DoesNotExist(f"No {model._meta.verbose_name} has that id.")  # type: ignore[attr-defined]
+    return load_ahead(model, id)()
+
+
+def load_ahead(model: type[M], id: Any) -> Callable[[], M]:
+    """As `load`, in the two steps of `prepared_ahead`."""
+    found = _by_id(model)(id)
+
+    def read() -> M:
+        for row in found():
+            return row
+        raise model.DoesNotExist(f"No {model._meta.verbose_name} has that id.")  # type: ignore[attr-defined]
+
+    return read
 
 
 def _for_database(row: Model, fields: list[Any], connection: Any) -> list[Any]:
@@ -55,16 +71,17 @@ def _for_database(row: Model, fields: list[Any], connection: Any) -> list[Any]:
 
 @cache
 def _by_id(model: type[Model]) -> Any:
-    return prepared(lambda id: model._base_manager.filter(pk=id))
+    return prepared_ahead(lambda id: model._base_manager.filter(pk=id))
 
 
 @cache
-def _insert_sql(model: type[Model]) -> str:
+def _insert_sql(model: type[Model]) -> tuple[str, list[Any]]:
     meta = model._meta
-    columns = [f'"{field.column}"' for field in meta.concrete_fields if field is not meta.auto_field]
+    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    columns = [f'"{field.column}"' for field in fields]
     returning = f' RETURNING "{meta.auto_field.column}"' if meta.auto_field else ""
     slots = ", ".join(["%s"] * len(columns))
-    return f'INSERT INTO "{meta.db_table}" ({", ".join(columns)}) VALUES ({slots}){returning}'
+    return f'INSERT INTO "{meta.db_table}" ({", ".join(columns)}) VALUES ({slots}){returning}', fields
 
 
 @cache

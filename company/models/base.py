@@ -1,4 +1,4 @@
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, Self
 from uuid import uuid4
 
@@ -6,15 +6,10 @@ from django.db import models
 from django.db.models.base import ModelState
 from django.utils import timezone
 
-from company.db.rows import load
+from company.db.rows import load_ahead
 
 
-class Row(models.Model):
-    """Anything that has a public id."""
-
-    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
-    created_at = models.DateTimeField(default=timezone.now, editable=False)
-
+class OftenRead(models.Model):
     class Meta:
         abstract = True
 
@@ -27,12 +22,27 @@ class Row(models.Model):
         vars(row).update(zip(field_names, values, strict=True))
         return row
 
+
+class Row(OftenRead):
+    """Anything that has a public id."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        abstract = True
+
     def refresh_from_db(self, *arguments: Any, **options: Any) -> None:
         """Every action reloads the rows that it is given, so the usual case uses a prepared query."""
         if arguments or options:
             super().refresh_from_db(*arguments, **options)
         else:
-            vars(self).update(vars(load(type(self), self.pk)), _prefetched_objects_cache={})
+            self.refresh_ahead()()
+
+    def refresh_ahead(self) -> Callable[[], None]:
+        """As `refresh_from_db`, in the two steps of `prepared_ahead`."""
+        read = load_ahead(type(self), self.pk)
+        return lambda: vars(self).update(vars(read()), _prefetched_objects_cache={})
 
 
 class Archivable(Row):

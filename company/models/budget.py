@@ -3,6 +3,7 @@ from datetime import date
 from django.db import models
 from django.utils import timezone
 
+from company.models.base import OftenRead
 from company.models.company import Company
 
 WARNING_PERCENT = 80
@@ -12,7 +13,7 @@ def this_month() -> date:
     return timezone.now().date().replace(day=1)
 
 
-class Budget(models.Model):
+class Budget(OftenRead):
     """A limit on spend. It has the id of the company, agent, project or top-level issue that it limits."""
 
     class Scope(models.TextChoices):

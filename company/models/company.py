@@ -2,7 +2,7 @@ from django.db import models
 
 from company.core.money import DOLLAR
 from company.core.text import NAME_LENGTH
-from company.models.base import Archivable
+from company.models.base import Archivable, OftenRead
 from company.models.commands import CommandSettings
 
 
@@ -36,7 +36,7 @@ class Company(Archivable, CommandSettings):
         return f"{self.name} ({self.issue_prefix})"
 
 
-class Revision(models.Model):
+class Revision(OftenRead):
     """Every write to a company increments this, which takes the company's lock. Pages poll it for changes."""
 
     company = models.OneToOneField(Company, models.CASCADE, primary_key=True)

@@ -12,14 +12,19 @@ from company.models import Revision
 
 
 @contextmanager
-def company_transaction(company_id: UUID) -> Iterator[None]:
-    """A transaction that holds the company's lock. Inside another, it is a savepoint."""
+def company_transaction(company_id: UUID, *, reads_first: bool = False) -> Iterator[None]:
+    """A transaction that holds the company's lock. Inside another, it is a savepoint.
+
+    A caller that `reads_first`, before it does anything else, gets the lock in that read's round trip.
+    """
     if locked_company.get() == company_id:
         with transaction.atomic():
             yield
         return
     with atomically(queue=company_id):
-        _take_lock(company_id)
+        lock = _take_lock(company_id)
+        if not reads_first:
+            lock.matched  # noqa: B018
         token = locked_company.set(company_id)
         try:
             yield

@@ -2,12 +2,12 @@ from django.contrib.auth.models import AbstractUser
 from django.db import models
 
 from company.core.text import NAME_LENGTH
-from company.models.base import Row
+from company.models.base import OftenRead, Row
 from company.models.company import Company
 from company.models.role import Role
 
 
-class User(AbstractUser):
+class User(AbstractUser, OftenRead):
     """A person's account, across companies. The superuser is the instance's owner."""
 
 

@@ -80,13 +80,15 @@ def claim(actor: Actor, issue: Issue, claimant: Member, lease: timedelta, *, res
     """The checkout itself: one update, which succeeds only if the issue is still as it was read."""
     now, was = timezone.now(), issue.status
     until, attempts = now + lease, issue.attempts + (not resuming)
-    if not _take(issue.id, was, claimant.id, actor.holder, now, until, attempts):
-        issue.refresh_from_db()
-        raise held_by_another(issue)
+    taken = _take(issue.id, was, claimant.id, actor.holder, now, until, attempts)
     for name, value in (_held(actor.holder, now, until, attempts) | {"assignee": claimant}).items():
         setattr(issue, name, value)
     if was != Status.IN_PROGRESS:
         count_and_record(actor, issue, was)
+    # Read last, so that it shares a round trip with those writes. A refusal rolls them back.
+    if not taken.matched:
+        issue.refresh_from_db()
+        raise held_by_another(issue)
 
 
 @prepared_update

@@ -1,8 +1,8 @@
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from company.access.actor import Actor, action
@@ -12,7 +12,6 @@ from company.actions.activity import record
 from company.actions.members import require_assignable
 from company.core.errors import BoundReached, Forbidden
 from company.core.text import clean_line, clean_text
-from company.db.prepared import prepared
 from company.db.rows import insert
 from company.models import Member, Role
 from tasks.actions.handover import assignee_fields
@@ -122,12 +121,13 @@ def _any_open(issues: Sequence[Issue]) -> bool:
 
 
 def _default_goal_id(actor: Actor, within: Issue | Project | None) -> UUID:
-    return within.goal_id if within else _standing_goal_id(actor.company_id)[0]
+    return within.goal_id if within else _standing_goal_id(actor.company_id)
 
 
-@prepared
-def _standing_goal_id(company_id: UUID) -> QuerySet[Goal, UUID]:
-    return Goal.objects.filter(company=company_id, is_standing=True).values_list("id", flat=True)
+@lru_cache(4096)
+def _standing_goal_id(company_id: UUID) -> UUID:
+    """It is made with its company, and never replaced."""
+    return Goal.objects.get(company=company_id, is_standing=True).id
 
 
 def _cause_within_bounds(actor: Actor, parent: Issue | None, status: Status) -> Issue | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -12,7 +13,7 @@ from company.access.queries import owners
 from company.actions.alerts import queue_alert
 from company.actions.waking import wake
 from company.db.prepared import Update, prepared, prepared_update
-from company.db.rows import insert
+from company.db.rows import append, insert, load
 from company.models import Channel, Member
 from company.models.lock import company_transaction
 from tasks.models import Comment, InboxItem, Issue, Reason
@@ -46,10 +47,10 @@ def notify(
         text=text,
         key=key,
     )
-    if _if_person(member_id):
+    if _is_person(member_id):
         _tell_person(actor, item, tells_company and not (issue and issue.is_chat))
     else:
-        insert(item)
+        append(item)
         wake(member_id)
 
 
@@ -59,16 +60,18 @@ def _tell_person(actor: Actor, item: InboxItem, tells_company: bool) -> None:
         _supersede_comment(item.member_id, issue.id, actor.member.id, issue.comment_count, item.created_at)
     if issue and is_question(item) and issue.waits_on_id == item.member_id:
         item.remind_at = item.created_at + limits.REMIND_AFTER
-    insert(item)
     topic = topic_of(item)
     channels = _channels(actor.company_id, item.member_id, tells_company)
     if chosen := [channel for channel in channels if topic in channel.topics]:
-        queue_alert(chosen, as_line(item, actor.company), item_id=item.id)
+        queue_alert(chosen, as_line(item, actor.company), item_id=insert(item).id)
+    else:
+        append(item)
 
 
-@prepared
-def _if_person(member_id: UUID) -> QuerySet[Member, str]:
-    return Member.objects.filter(pk=member_id, kind=Member.Kind.PERSON).values_list("kind", flat=True)
+@lru_cache(16_384)
+def _is_person(member_id: UUID) -> bool:
+    """A member's kind never changes."""
+    return load(Member, member_id).is_person
 
 
 @prepared_update

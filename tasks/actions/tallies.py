@@ -11,13 +11,13 @@ from tasks.models import Issue, Tally
 def tally(issue: Issue, *, issues: int = 0, cost: int = 0) -> None:
     """Add to the totals of the issue's present goal, project and status."""
     place = {"goal_id": issue.goal_id, "project_id": issue.project_id, "status": issue.status}
-    if not _add_to_tally(issue.goal_id, issue.project_id, issue.status, issues, cost):
+    if not _add_to_tally(issue.goal_id, issue.project_id, issue.status, issues, cost).matched:
         Tally.objects.create(company_id=issue.company_id, issues=issues, cost=cost, **place)
 
 
 def retally(issue: Issue, was: str) -> None:
     """Move the issue's count from the status `was` to its present one."""
-    if _shift_tallies(issue.goal_id, issue.project_id, was, issue.status) < 2:
+    if _shift_tallies(issue.goal_id, issue.project_id, was, issue.status).matched < 2:
         tally(issue, issues=1)
 
 

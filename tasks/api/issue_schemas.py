@@ -1,11 +1,12 @@
 """The request and response schemas of an issue."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet, Subquery
+from django.db.models import F, Q, QuerySet, Subquery, Value
 from pydantic import Field
 
 from company.access.actor import Actor
@@ -94,13 +95,16 @@ def summarise(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     labels = defaultdict(list)
     for issue_id, name in _labels_of([row["id"] for row in rows]):
         labels[issue_id].append(name)
-    for row in rows:
-        row["priority"] = _PRIORITY_NAMES[row["priority"]]
-        row["labels"] = sorted(labels.get(row["id"], ()))
-        row["assignee_agent_id"] = row["assignee_id"] if row["kind"] == "agent" else None
-        row["assignee_user_id"] = row["assignee_id"] if row["kind"] == "person" else None
-        row["assignee_role"] = row["role"]
-    return rows
+    return [_summary(row, labels.get(row["id"], ())) for row in rows]
+
+
+def _summary(row: dict[str, Any], labels: Iterable[str]) -> dict[str, Any]:
+    row["priority"] = _PRIORITY_NAMES[row["priority"]]
+    row["labels"] = sorted(labels)
+    row["assignee_agent_id"] = row["assignee_id"] if row["kind"] == "agent" else None
+    row["assignee_user_id"] = row["assignee_id"] if row["kind"] == "person" else None
+    row["assignee_role"] = row["role"]
+    return row
 
 
 @prepared
@@ -109,12 +113,15 @@ def _labels_of(issue_ids: list[UUID]) -> QuerySet[Any, Any]:
 
 
 @prepared
-def _links_of(issue_id: UUID) -> QuerySet[Blocker, Any]:
-    return Blocker.objects.filter(Q(issue=issue_id) | Q(blocker=issue_id)).values_list("issue", "blocker")
+def _links_and_labels(issue_id: UUID) -> QuerySet[Blocker, Any]:
+    """In one query, since most issues have neither. A link's row has no name."""
+    links = Blocker.objects.filter(Q(issue=issue_id) | Q(blocker=issue_id))
+    labels = Issue.labels.through.objects.filter(issue=issue_id).values_list("issue", "label", "label__name")
+    return links.values_list("issue", "blocker", Value("")).union(labels, all=True)
 
 
 def describe(actor: Actor, issue: Issue) -> dict[str, Any]:
-    """What `IssueReply` reads."""
+    """What `IssueResponse` reads."""
     # The assignee, or else the sponsor, is nearly always read. If it is the caller, that saves a query.
     if not issue.assignee_id:
         issue.sponsor = _member(actor, issue.sponsor_id)
@@ -123,12 +130,13 @@ def describe(actor: Actor, issue: Issue) -> dict[str, Any]:
     row = {name: getattr(issue, name) for name in _COLUMNS}
     row["kind"] = issue.assignee and issue.assignee.kind
     row["role"] = issue.assignee_role and issue.assignee_role.slug
-    links = _links_of(issue.id)
+    related = _links_and_labels(issue.id)
+    links = [link for *link, label in related if not label]
     others = [other for link in links for other in link if other != issue.id]
     linked = list(Issue.objects.filter(pk__in=others).order_by("number")) if others else []
     blockers = {blocker for _, blocker in links}
     blocked_by = [other for other in linked if other.id in blockers]
-    return summarise([row])[0] | {
+    return _summary(row, [label for *_, label in related if label]) | {
         "ancestors": issue.ancestors()[::-1] if issue.path else [],
         "blocked_by": blocked_by,
         "blocked_by_issue_ids": [other.id for other in blocked_by],

@@ -63,6 +63,8 @@ def test_unfold_leaves_saving_and_deleting_to_djangos_views():
 
 def test_djangos_postgresql_backend_has_the_parts_that_are_overridden():
     assert parameters_of(postgresql.DatabaseWrapper.get_new_connection) == ["self", "conn_params"]
+    for hook in ("commit", "rollback", "savepoint", "savepoint_commit", "savepoint_rollback"):
+        assert f"_{hook}" in inspect.unwrap(getattr(postgresql.DatabaseWrapper, hook)).__code__.co_names
 
 
 def test_a_repeated_statement_keeps_percent_signs_and_text(db):

@@ -1,6 +1,7 @@
 """Django's SQLite backend, which here remembers the conversions that it would repeat for each query."""
 
 from functools import lru_cache
+from sqlite3 import Cursor
 from typing import Any
 from uuid import UUID
 
@@ -15,11 +16,12 @@ class Operations(operations.DatabaseOperations):
         return None if value is None else _parse_uuid(value)
 
 
-class RepeatedCursor(base.SQLiteCursorWrapper):
-    """For SQL that is run often."""
+class RepeatedCursor(Cursor):
+    """For SQL that is run often. It is its own `Result`."""
 
-    def convert_query(self, query: str, **options: Any) -> str:
-        return _with_question_marks(query)
+    def execute(self, query: str, params: Any = ()) -> Any:
+        self.rows = super().execute(_with_question_marks(query), params).fetchall()
+        self.matched = self.rowcount
 
 
 @lru_cache(1024)
@@ -31,4 +33,5 @@ class DatabaseWrapper(base.DatabaseWrapper):
     ops_class = Operations
 
     def cursor_for(self, sql: str) -> Any:
-        return self.connection.cursor(factory=RepeatedCursor)
+        with self.wrap_database_errors:
+            return self.connection.cursor(factory=RepeatedCursor)

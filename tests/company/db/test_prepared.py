@@ -45,7 +45,8 @@ def test_each_shape_of_arguments_gives_the_same_rows_as_the_orm(acme):
 def test_an_update_changes_only_the_rows_that_it_names(acme):
     first, second = acme.issue(), acme.issue()
     add = prepared_update(lambda ids, amount: (Issue.objects.filter(pk__in=ids), plus(cost=amount)))
-    assert [add([first.id], 5), add([first.id, second.id], 2**40), add([], 7)] == [1, 2, 0]
+    results = [add([first.id], 5), add([first.id, second.id], 2**40), add([], 7)]
+    assert [result.matched for result in results] == [1, 2, 0]
     assert [fresh(first).cost, fresh(second).cost] == [2**40 + 5, 2**40]
 
 
