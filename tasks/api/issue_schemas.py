@@ -120,8 +120,8 @@ def _links_and_labels(issue_id: UUID) -> QuerySet[Blocker, Any]:
     return links.values_list("issue", "blocker", Value("")).union(labels, all=True)
 
 
-def describe(actor: Actor, issue: Issue) -> dict[str, Any]:
-    """What `IssueResponse` reads."""
+def describe(actor: Actor, issue: Issue, *, is_bare: bool = False) -> dict[str, Any]:
+    """What `IssueResponse` reads. One that `is_bare` has just been made, with no blockers or labels."""
     # The assignee, or else the sponsor, is nearly always read. If it is the caller, that saves a query.
     if not issue.assignee_id:
         issue.sponsor = _member(actor, issue.sponsor_id)
@@ -130,7 +130,7 @@ def describe(actor: Actor, issue: Issue) -> dict[str, Any]:
     row = {name: getattr(issue, name) for name in _COLUMNS}
     row["kind"] = issue.assignee and issue.assignee.kind
     row["role"] = issue.assignee_role and issue.assignee_role.slug
-    related = _links_and_labels(issue.id)
+    related = [] if is_bare else _links_and_labels(issue.id)
     links = [link for *link, label in related if not label]
     others = [other for link in links for other in link if other != issue.id]
     linked = list(Issue.objects.filter(pk__in=others).order_by("number")) if others else []

@@ -52,7 +52,8 @@ def _issues_with(id: UUID) -> QuerySet[Issue]:
 @post("companies/{company}/issues", IssueResponse, status=201)
 def create_issue(actor: Actor, body: NewIssue) -> dict[str, Any]:
     """Create an issue, by default in todo. Its assignee is woken."""
-    return describe(actor, creating.create_issue(actor, **body.arguments(actor)))
+    issue = creating.create_issue(actor, **body.arguments(actor))
+    return describe(actor, issue, is_bare=not (body.labels or body.blocked_by_issue_ids))
 
 
 @get("issues/{issue}", IssueResponse)
